@@ -1,0 +1,129 @@
+//! Workbooks, through `calamine`.
+
+mod archive;
+mod ods;
+mod sheet;
+
+use std::io::Cursor;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use calamine::{Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets};
+use rowplan_model::{Code, Error, Problem, Problems, Result, names};
+
+use crate::{Detection, Format, Opened, ReadOptions, Table};
+use archive::Survey;
+use sheet::SheetBuilder;
+
+const ZIP: &[u8] = b"PK\x03\x04";
+const COMPOUND_FILE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
+
+type Book<'a> = Sheets<Cursor<&'a [u8]>>;
+
+pub(crate) fn is_container(bytes: &[u8]) -> bool {
+    bytes.starts_with(ZIP) || bytes.starts_with(COMPOUND_FILE)
+}
+
+fn invalid(reason: impl std::fmt::Display) -> Error {
+    Problem::because(Code::InvalidWorkbook, reason).into()
+}
+
+pub(crate) fn open(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
+    // A damaged workbook can make calamine panic, and must not take the host down.
+    catch_unwind(AssertUnwindSafe(|| read(bytes, options))).unwrap_or_else(|_| Err(invalid("it is damaged")))
+}
+
+fn read(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
+    let survey = if bytes.starts_with(COMPOUND_FILE) {
+        Survey::of_compound_file(bytes)?
+    } else {
+        Survey::of_zip(bytes, &options.limits)?
+    };
+    let mut book: Book<'_> = match survey.format {
+        Format::Xls => Sheets::Xls(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
+        Format::Xlsb => Sheets::Xlsb(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
+        Format::Ods => Sheets::Ods(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
+        _ => Sheets::Xlsx(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
+    };
+    let mut detection = Detection::new(survey.format);
+    for sheet in book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+        let list =
+            if sheet.visible == SheetVisible::Visible { &mut detection.sheets } else { &mut detection.hidden_sheets };
+        list.push(sheet.name.clone());
+    }
+    let named = options.sheets.iter().map(|name| find_sheet(name, &detection)).collect::<Result<Vec<_>>>()?;
+    let mut budget = options.limits.inflated_bytes;
+    let mut tables = Vec::new();
+    for name in if named.is_empty() { &detection.sheets } else { &named } {
+        tables.push(read_sheet(&mut book, name, &survey, SheetBuilder::new(&mut budget, &options.limits))?);
+    }
+    Ok(Opened { detection, tables, problems: Problems::default() })
+}
+
+fn find_sheet(name: &str, detection: &Detection) -> Result<String> {
+    let all = || detection.sheets.iter().chain(&detection.hidden_sheets);
+    let found = all().find(|own| *own == name).or_else(|| all().find(|own| names::loose(own) == names::loose(name)));
+    let unknown = || {
+        Problem::new(Code::UnknownSheet)
+            .with("name", name)
+            .with("sheets", all().cloned().collect::<Vec<_>>().join(", "))
+    };
+    found.cloned().ok_or_else(|| unknown().into())
+}
+
+/// XLSX and XLSB are streamed, because a whole range is as large as its farthest cell makes it.
+fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: SheetBuilder<'_>) -> Result<Table> {
+    let merges: Vec<Dimensions> = match book {
+        Sheets::Xlsx(book) => {
+            sheet.from_1904 = book.has_1904_epoch();
+            let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
+            while let Some(cell) = cells.next_cell().map_err(invalid)? {
+                sheet.add(cell.get_position(), cell.get_value())?;
+            }
+            drop(cells);
+            // Asking for merges reads the whole sheet a second time.
+            if survey.mentions_merges { book.merge_cells_by_sheet_name(name).map_err(invalid)? } else { Vec::new() }
+        }
+        Sheets::Xlsb(book) => {
+            sheet.from_1904 = book.has_1904_epoch();
+            let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
+            while let Some(cell) = cells.next_cell().map_err(invalid)? {
+                sheet.add(cell.get_position(), cell.get_value())?;
+            }
+            drop(cells);
+            book.merge_cells_by_sheet_name(name).map_err(invalid)?
+        }
+        Sheets::Xls(book) => {
+            sheet.from_1904 = book.has_1904_epoch();
+            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?)?;
+            book.merge_cells_by_sheet_name(name).map_err(invalid)?
+        }
+        Sheets::Ods(book) => {
+            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?)?;
+            let extras = survey.ods.iter().find(|extras| extras.name == name);
+            for (position, error) in extras.iter().flat_map(|extras| &extras.errors) {
+                sheet.add(*position, &DataRef::Error(calamine::CellErrorType::Other(error.clone())))?;
+            }
+            extras.map(|extras| extras.merges.clone()).unwrap_or_default()
+        }
+    };
+    let from_1904 = sheet.from_1904;
+    Ok(Table::sheet(name, sheet.finish(&merges)?, from_1904))
+}
+
+fn add_range(sheet: &mut SheetBuilder<'_>, range: &Range<Data>) -> Result<()> {
+    let (top, left) = range.start().unwrap_or_default();
+    range.used_cells().try_for_each(|(row, column, data)| {
+        let value = match data {
+            Data::Int(number) => DataRef::Int(*number),
+            Data::Float(number) => DataRef::Float(*number),
+            Data::String(text) => DataRef::SharedString(text),
+            Data::Bool(value) => DataRef::Bool(*value),
+            Data::DateTime(moment) => DataRef::DateTime(*moment),
+            Data::DateTimeIso(text) => DataRef::DateTimeIso(text.clone()),
+            Data::DurationIso(text) => DataRef::DurationIso(text.clone()),
+            Data::Error(error) => DataRef::Error(error.clone()),
+            Data::Empty => DataRef::Empty,
+        };
+        sheet.add((top + row as u32, left + column as u32), &value)
+    })
+}
