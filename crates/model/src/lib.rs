@@ -44,7 +44,7 @@ pub use progress::{Counters, Progress, Stage};
 pub use record::Record;
 pub use rows::{Columns, Input, Path, Pointer, Relation, RowState, Rows};
 pub use schema::{
-    DefaultValue, Entity, EntityId, Field, FieldId, Generated, History, Key, Link, Reference, Rules, Schema,
+    Breach, DefaultValue, Entity, EntityId, Field, FieldId, Generated, History, Key, Link, Reference, Rules, Schema,
     SchemaFile, SoftDelete, Unit, View,
 };
 pub use store::{

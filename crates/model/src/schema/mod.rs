@@ -15,7 +15,7 @@ pub use entity::{Entity, History, Key, SoftDelete, View};
 pub use field::{DefaultValue, Field, Generated, Unit};
 pub use file::SchemaFile;
 pub use relation::{Link, Reference};
-pub use rules::Rules;
+pub use rules::{Breach, Rules};
 
 use crate::{Code, Problem, Relation, Result, names};
 

@@ -1,0 +1,149 @@
+//! Which rows of a table are data, and how wide they must be.
+
+use rowplan_formats::{Cells, Fault, Kind, RawRow, Table};
+use rowplan_model::names::loose;
+use rowplan_model::{Code, Origin, Problem, Problems};
+
+use crate::total::{self, Total};
+use crate::{Header, MapOptions};
+
+/// The header of a table, and the shape of the rows below it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frame {
+    /// Each column's header, trimmed.
+    pub headers: Vec<String>,
+    /// The number of the last row that is not data.
+    pub header_row: u32,
+    /// The header row's own cells, by which a repeat of it is known.
+    repeated: Vec<String>,
+    /// In delimited text, the fewest and the most cells of a row.
+    widths: Option<(usize, usize)>,
+    has_comments: bool,
+    short_rows: bool,
+    /// The number of a row of units.
+    pub units_row: Option<u32>,
+    total: Option<Total>,
+    is_records: bool,
+}
+
+/// What a row below the header is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Data,
+    Skipped,
+    Broken,
+}
+
+impl Frame {
+    /// The frame of a table whose names are not in a row of its own: JSON, or a file whose header is given.
+    pub fn without_search(table: &Table, top: &[RawRow], options: &MapOptions) -> Option<Self> {
+        let (Header::Given(given) | Header::Replaced(given)) = &options.header else {
+            return table.names().map(|names| Self::new(table, names.to_vec(), None, &[], options));
+        };
+        let mut headers: Vec<_> = given.iter().map(|header| header.trim().to_owned()).collect();
+        headers.resize(
+            headers.len().max(table.names().map_or(top.first().map_or(0, |row| row.cells.len()), <[_]>::len)),
+            String::new(),
+        );
+        let names = |(cell, header): (&String, &String)| {
+            let (cell, mut parts) = (loose(cell), header.split("__"));
+            cell == loose(header) || parts.any(|part| loose(part) == cell)
+        };
+        let is_header =
+            |row: &&RawRow| matches!(options.header, Header::Replaced(_)) || row.cells.iter().zip(given).all(names);
+        let header = top.first().filter(|_| table.names().is_none()).filter(is_header).map(|_| 0);
+        Some(Self::new(table, headers, header, top, options))
+    }
+
+    /// The frame of a table whose header is `top[position]`, if it has one.
+    pub fn new(
+        table: &Table,
+        headers: Vec<String>,
+        position: Option<usize>,
+        top: &[RawRow],
+        options: &MapOptions,
+    ) -> Self {
+        let headers: Vec<_> = headers.iter().map(|header| header.trim().to_owned()).collect();
+        let (above, below) = top.split_at(position.map_or(0, |position| position + 1));
+        let header_row = above.last().map_or(below.first().map_or(0, |row| row.number - 1), |row| row.number);
+        let named = headers.iter().rposition(|header| !header.is_empty()).map_or(0, |last| last + 1);
+        // One extra blank cell can be a sign of shifted cells, so only a separator at the end of every row is let pass.
+        let usual = below.first().map_or(0, |row| row.cells.len());
+        let is_padded = |row: &RawRow| {
+            row.cells.len() == usual && row.cells.iter().skip(headers.len()).all(|cell| cell.trim().is_empty())
+        };
+        let most =
+            if below.len() > 1 && below.iter().all(is_padded) { usual.max(headers.len()) } else { headers.len() };
+        Self {
+            header_row,
+            repeated: above.last().filter(|row| row.filled > 1).map(|row| row.cells.clone()).unwrap_or_default(),
+            widths: table.dialect().map(|_| (named, most)),
+            has_comments: above.iter().any(RawRow::is_comment),
+            short_rows: options.short_rows,
+            units_row: None,
+            total: total::find(table, header_row),
+            is_records: table.names().is_some(),
+            headers,
+        }
+    }
+
+    /// How many of a row's cells count. Those after them are absent.
+    #[inline]
+    pub fn present(&self, row: &Cells<'_>) -> usize {
+        if self.widths.is_some() { row.width() } else { usize::MAX }
+    }
+
+    #[inline]
+    pub fn judge(&self, row: &Cells<'_>, origin: &Origin, problems: &mut Problems) -> Verdict {
+        let is_plain = self.widths.is_none_or(|(least, _)| (least..=self.headers.len()).contains(&row.width()))
+            && row.number > self.units_row.unwrap_or(self.header_row)
+            && row.fault.is_none()
+            && self.total.is_none_or(|total| total.row != row.number)
+            && self.repeated.last().is_none_or(|last| row.cell(self.repeated.len() - 1).text != last)
+            && !row.is_blank();
+        if is_plain { Verdict::Data } else { self.judge_closely(row, origin, problems) }
+    }
+
+    #[inline(never)]
+    fn judge_closely(&self, row: &Cells<'_>, origin: &Origin, problems: &mut Problems) -> Verdict {
+        let (number, first) = (row.number, row.cell(0).text);
+        let has_members = self.is_records && row.iter().any(|cell| cell.kind != Kind::Absent);
+        if number <= self.header_row || (row.is_blank() && !has_members) {
+            return Verdict::Skipped;
+        }
+        let is_comment = first.starts_with('#') && (self.has_comments || first.starts_with("# "));
+        let is_repeat = !self.repeated.is_empty()
+            && row.iter().map(|cell| cell.text.trim_start_matches('\u{FEFF}')).eq(&self.repeated);
+        let total = self.total.filter(|total| total.row == number);
+        let skipped = [
+            (is_comment && self.widths.is_some_and(|(least, _)| row.width() < least), "a comment"),
+            (is_repeat, "a repeat of the header"),
+            (self.units_row == Some(number), "a row of units"),
+            (total.is_some_and(|total| total.adds_up), "a total"),
+        ];
+        if let Some((_, kind)) = skipped.into_iter().find(|(holds, _)| *holds) {
+            problems.in_row(Code::SkippedRow, origin, number, |problem| problem.with("kind", kind));
+            return Verdict::Skipped;
+        }
+        if total.is_some() {
+            problems.in_row(Code::DoubtfulTotal, origin, number, |problem| problem);
+        }
+        match (row.fault, self.widths) {
+            (Some(Fault::Stray), _) => problems.in_row(Code::StrayQuote, origin, number, |problem| problem),
+            // It is unclear where the rows after it begin, so skipping this one would not be safe.
+            (Some(Fault::StrayAcrossLines), _) => problems.push(Problem::new(Code::StrayQuote).at(origin, number)),
+            (Some(Fault::Unclosed), _) => problems.push(Problem::new(Code::UnclosedQuote).at(origin, number)),
+            (None, Some((least, most)))
+                if (row.width() < least && !self.short_rows)
+                    || row.width() > most
+                    || row.filled().any(|column| column >= self.headers.len()) =>
+            {
+                problems.in_row(Code::WrongWidth, origin, number, |problem| {
+                    problem.with("found", row.width()).with("expected", least)
+                });
+            }
+            _ => return Verdict::Data,
+        }
+        Verdict::Broken
+    }
+}
