@@ -108,6 +108,32 @@ impl Batch {
         packed::put_sized(&mut self.bytes, packed::DECIMAL, shortest);
     }
 
+    /// Adds the decimal that is `units` of its `scale`th place: 1250 at scale 2 is 12.5. The scale is at most 18.
+    #[inline]
+    pub fn push_scaled(&mut self, units: i64, mut scale: usize) {
+        let (mut size, mut text) = (units.unsigned_abs(), [0; 24]);
+        while scale > 0 && size % 10 == 0 {
+            (size, scale) = (size / 10, scale - 1);
+        }
+        let (mut start, mut place) = (text.len(), 0);
+        while size > 0 || place <= scale {
+            if place == scale && scale > 0 {
+                start -= 1;
+                text[start] = b'.';
+            }
+            start -= 1;
+            (text[start], size, place) = (b'0' + (size % 10) as u8, size / 10, place + 1);
+        }
+        text[start - 1] = b'-';
+        self.push_decimal(&text[start - usize::from(units < 0)..]);
+    }
+
+    /// Adds the values that remain in a row to the open one.
+    #[inline]
+    pub fn extend_row(&mut self, row: Row<'_>) {
+        self.bytes.extend_from_slice(row.0);
+    }
+
     /// Adds a value together with its [other spellings](Packed::spellings).
     pub fn push_spelled(&mut self, value: &Value<'_>, spellings: &[Value<'_>]) {
         let mut payload = Vec::new();
@@ -124,7 +150,7 @@ impl Batch {
     /// Adds the rest of a row and finishes it.
     #[inline]
     pub fn push_row(&mut self, row: Row<'_>) {
-        self.bytes.extend_from_slice(row.0);
+        self.extend_row(row);
         self.end_row();
     }
 

@@ -37,6 +37,18 @@ impl Error {
         }
     }
 
+    /// Names the file in each problem that names none.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_file(self, origin: &crate::Origin) -> Self {
+        let Self::Refused(mut problems) = self else { return self };
+        problems
+            .iter_mut()
+            .filter(|problem| problem.origin.file.is_none())
+            .for_each(|problem| problem.origin.file = origin.file.clone());
+        Self::Refused(problems)
+    }
+
     /// The code of the first error among [`problems`](Self::problems).
     pub fn code(&self) -> Option<Code> {
         self.problems().errors().next().map(|problem| problem.code)

@@ -11,6 +11,16 @@ pub fn date(text: &[u8]) -> Option<Date> {
     Date::new(i16::from(pair(a, b)?) * 100 + i16::from(pair(c, d)?), pair(e, f)?, pair(g, h)?).ok()
 }
 
+/// Writes `YYYY-MM-DD`, unless the year is negative.
+#[inline]
+pub fn date_text(date: Date) -> Option<[u8; 10]> {
+    let digits = |number: u8| [b'0' + number / 10, b'0' + number % 10];
+    let year = u16::try_from(date.year()).ok()?;
+    let [[a, b], [c, d], [e, f], [g, h]] =
+        [(year / 100) as u8, (year % 100) as u8, date.month() as u8, date.day() as u8].map(digits);
+    Some([a, b, c, d, b'-', e, f, b'-', g, h])
+}
+
 /// Reads `HH:MM`, with optional seconds and up to nine digits of their fraction.
 pub fn time(text: &[u8]) -> Option<Time> {
     clock(text).filter(|(_, rest)| rest.is_empty()).map(|(time, _)| time)

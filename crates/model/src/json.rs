@@ -33,6 +33,17 @@ pub(crate) fn to_string(value: &Value<'_>) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
+/// A value as serde's usual implementations expect it. A blank list is an empty one.
+pub(crate) fn for_struct(value: &Value<'_>, kind: &Type) -> serde_json::Value {
+    match (value, kind) {
+        (Value::Null, Type::List(_)) => serde_json::Value::Array(Vec::new()),
+        (Value::List(items), Type::List(kind)) => items.iter().map(|item| for_struct(item, kind)).collect(),
+        (Value::Decimal(number), _) => number.as_str().into(),
+        (Value::Bytes(bytes), _) => bytes.to_vec().into(),
+        _ => serde_json::to_value(value).unwrap_or_default(),
+    }
+}
+
 pub(crate) fn list(text: &str, item: &Type) -> Option<Value<'static>> {
     let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
     let read = |raw: &str| match raw {

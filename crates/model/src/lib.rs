@@ -48,8 +48,8 @@ pub use schema::{
     SchemaFile, SoftDelete, Unit, View,
 };
 pub use store::{
-    Action, AsyncReadStore, AsyncWriteStore, Blocking, Comparison, Condition, Edit, Lookup, Query, ReadStore, Sink,
-    Sort, Stored, Write, WriteStore, run_blocking,
+    Action, AsyncReadStore, AsyncWriteStore, Blocking, Comparison, Condition, Edit, Lock, Lookup, Query, ReadStore,
+    Sink, Sort, Stored, Write, WriteStore, run_blocking,
 };
 pub use types::Type;
 pub use value::{Pending, Value};

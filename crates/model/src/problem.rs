@@ -153,14 +153,15 @@ impl Problems {
         self.keep(problem);
     }
 
-    /// Adds a problem that concerns one row alone. `describe` runs only if there is room for the details.
+    /// Adds a problem that concerns one row alone, or with row 0 one change that no row asks for.
+    /// `describe` runs only if there is room for the details.
     pub fn in_row(&mut self, code: Code, origin: &Origin, row: u32, describe: impl FnOnce(Problem) -> Problem) {
         *self.counts.entry(code).or_default() += 1;
         if code.severity() == Severity::Error {
             self.failed.push((origin.table, row, code));
         }
         if self.has_room(code.severity()) {
-            self.keep(describe(Problem::new(code)).at(origin, row));
+            self.keep(describe(Problem::new(code)).at(origin, Some(row).filter(|&row| row > 0)));
         }
     }
 
@@ -196,6 +197,10 @@ impl Problems {
     /// The kept problems, errors first.
     pub fn iter(&self) -> impl Iterator<Item = &Problem> {
         self.errors.iter().chain(&self.warnings)
+    }
+
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Problem> {
+        self.errors.iter_mut().chain(&mut self.warnings)
     }
 
     /// The kept errors.

@@ -29,6 +29,22 @@ impl<'a> Record<'a> {
         present.map(|(field, value)| (field, value.value()))
     }
 
+    /// The record as a struct of the host's. A group is a nested struct; decimals, dates and the like are strings.
+    ///
+    /// # Errors
+    /// If the struct does not fit the record.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> crate::Result<T> {
+        let mut members = serde_json::Value::Object(serde_json::Map::new());
+        for (field, value) in self.iter().filter(|(_, value)| !matches!(value, Value::Pending(_))) {
+            let slot = field.name.split('.').try_fold(&mut members, |group, name| {
+                *group = if group.is_null() { serde_json::Map::new().into() } else { group.take() };
+                Some(group.as_object_mut()?.entry(name).or_insert(serde_json::Value::Null))
+            });
+            slot.into_iter().for_each(|slot| *slot = crate::json::for_struct(&value, &field.kind));
+        }
+        serde_json::from_value(members).map_err(|error| crate::Problem::option("struct", error).into())
+    }
+
     /// The entity that the record belongs to.
     pub fn entity(&self) -> &'a Entity {
         self.entity

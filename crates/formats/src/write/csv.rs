@@ -76,6 +76,14 @@ impl CsvStyle {
         }
     }
 
+    /// Makes a cell of what has been added to `out` since `start`.
+    #[inline]
+    pub fn end_cell(&self, out: &mut Vec<u8>, start: usize) {
+        let needs_quotes = out[start..].iter().any(|&byte| self.special[usize::from(byte)]);
+        let text = out.split_off(if needs_quotes { start } else { out.len() });
+        self.cell(out, &text);
+    }
+
     /// Ends a row of at least one cell.
     #[inline]
     pub fn end_row(&self, out: &mut Vec<u8>) {

@@ -32,7 +32,7 @@ pub(crate) fn describe(problem: Problem, flaw: Breach, cell: &str) -> Problem {
 #[derive(Clone, Copy, Debug)]
 enum Usual {
     Text { most_bytes: usize },
-    Integer,
+    Integer { least: i64, most: i64 },
     Decimal { most_whole: usize, most_fraction: usize, most_bytes: usize },
     Boolean,
     Date,
@@ -46,9 +46,16 @@ impl Usual {
             rules.min.is_some() || rules.max.is_some() || rules.min_length.is_some() || rules.pattern.is_some();
         let most = |limit: Option<u32>| limit.map_or(1000, |limit| limit as usize);
         match field.kind {
-            _ if has_bounds || field.parser.is_some() || field.normaliser.is_some() => Self::Nothing,
+            _ if field.parser.is_some() || field.normaliser.is_some() => Self::Nothing,
+            Type::Integer => {
+                let bound = |bound: &Option<Value<'_>>| bound.as_ref().and_then(Value::as_integer);
+                Self::Integer {
+                    least: bound(&rules.min).unwrap_or(i64::MIN),
+                    most: bound(&rules.max).unwrap_or(i64::MAX),
+                }
+            }
+            _ if has_bounds => Self::Nothing,
             Type::Text => Self::Text { most_bytes: rules.max_length.unwrap_or(usize::MAX).min(cell_bytes) },
-            Type::Integer => Self::Integer,
             Type::Decimal => Self::Decimal {
                 most_whole: most(rules.precision.map(|all| all.saturating_sub(rules.scale.unwrap_or(0)))),
                 most_fraction: most(rules.scale),
@@ -144,7 +151,8 @@ impl CellReader {
                     && matches!(cell.kind, Kind::Text | Kind::String))
                 .then(|| out.push_text(text))
             }
-            Usual::Integer => number::plain_integer(text)
+            Usual::Integer { least, most } => number::plain_integer(text)
+                .filter(|number| (least..=most).contains(number))
                 .filter(|_| cell.kind != Kind::Float || text.len() <= 15)
                 .map(|number| out.push_integer(number)),
             Usual::Decimal { most_whole, most_fraction, most_bytes } => {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::field::Hook;
-use crate::{Case, Field, FieldId, Link, Record, Reference, Value};
+use crate::{Case, Comparison, Condition, Field, FieldId, Link, Record, Reference, Value};
 
 /// Fields whose values together belong to one record at most.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,6 +54,13 @@ pub struct SoftDelete {
     pub live: Value<'static>,
     /// The field, once the entity is in a schema.
     pub field: FieldId,
+}
+
+impl SoftDelete {
+    /// Whether a record with this value in the field is not deleted.
+    pub fn is_live(&self, value: &Value<'_>) -> bool {
+        self.deleted.as_ref().map_or(value.is_null(), |deleted| value.compare(deleted).is_ne())
+    }
 }
 
 /// A table that holds every version of an entity's records, the current one included.
@@ -217,6 +224,14 @@ impl Entity {
     pub fn natural_key(&self) -> Option<&Key> {
         let natural = |key: &&Key| key.fields.iter().all(|&field| self.fields[field].generated.is_none());
         self.keys.iter().find(natural).or(self.keys.first())
+    }
+
+    /// The condition that leaves out softly deleted records.
+    pub fn live_condition(&self) -> Option<Condition> {
+        let mark = self.soft_delete.first()?;
+        let (comparison, value) =
+            mark.deleted.clone().map_or((Comparison::Equal, Value::Null), |deleted| (Comparison::NotEqual, deleted));
+        Some(Condition { field: mark.field, comparison, value })
     }
 
     /// The first key whose fields can never be null.

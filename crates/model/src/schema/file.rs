@@ -109,6 +109,11 @@ sections! {
 }
 
 impl SchemaFile {
+    /// The names of its entities.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entities.keys().map(String::as_str)
+    }
+
     /// Describes these entities in full. A host's functions cannot be written, and are left out.
     pub fn of<'a>(entities: impl IntoIterator<Item = &'a Entity>) -> Self {
         let described = entities.into_iter().map(|entity| (entity.name.clone(), Placed(describe_entity(entity), 0)));

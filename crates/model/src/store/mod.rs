@@ -7,7 +7,7 @@ mod write;
 use std::future::ready;
 
 pub use blocking::{Blocking, run_blocking};
-pub use query::{Comparison, Condition, Lookup, Query, Sink, Sort};
+pub use query::{Comparison, Condition, Lock, Lookup, Query, Sink, Sort};
 pub use write::{Action, Edit, Stored, Write};
 
 use crate::{Entity, Schema, StoreError, StoreResult};

@@ -70,6 +70,15 @@ impl Sort {
     }
 }
 
+/// Why records are locked. A store in which one write at a time can begin may ignore locks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    /// The plan refers to them.
+    Shared,
+    /// The plan changes them.
+    Exclusive,
+}
+
 /// The records and fields that a store is asked for. Only exports use an order, paging or a time.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -91,14 +100,14 @@ pub struct Query<'a> {
     /// Asks for the records as they were at this instant. It is set only if the store says that it keeps history.
     pub as_of: Option<Timestamp>,
     /// Asks that no one else change the records until the write that has begun ends.
-    pub lock: bool,
+    pub lock: Option<Lock>,
 }
 
 impl<'a> Query<'a> {
     /// Asks for these fields of every record.
     pub fn new(entity: &'a Entity, fields: impl IntoIterator<Item = FieldId>) -> Self {
         let (fields, filter, order, after) = (fields.into_iter().collect(), Vec::new(), Vec::new(), Vec::new());
-        Self { entity, fields, filter, order, after, offset: 0, limit: None, as_of: None, lock: false }
+        Self { entity, fields, filter, order, after, offset: 0, limit: None, as_of: None, lock: None }
     }
 
     /// Answers the whole query from all the entity's records, each given as its values in the order of the fields.

@@ -1,0 +1,480 @@
+//! Compares each row with its record.
+
+use std::collections::HashMap;
+
+use rowplan_model::{Action, Batch, Code, FieldId, Packed, Problem, Problems, Result, RowState, Severity};
+
+use super::compare::{drops_leading_zeros, is_long_number, is_rounded};
+use super::group::{Group, Sheet};
+use super::index::{By, Found, Matches};
+use super::links::LinkChange;
+use super::pointer::{Answer, Resolved};
+use super::{Draft, FIRST_EXTRA, row};
+use crate::changes::{Changes, Head, Reason, describe};
+use crate::{Fence, Mode, PlanOptions, Stamper};
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub unchanged: u64,
+    /// Newer stored values that an untouched cell did not revert.
+    pub kept: u64,
+}
+
+/// Compares the rows of one group.
+pub(super) struct Differ<'a> {
+    pub group: &'a Group,
+    pub matches: &'a Matches,
+    pub fences: &'a [Fence],
+    pub options: &'a PlanOptions,
+    pub changes: &'a mut Changes,
+    pub extras: &'a mut Changes,
+    pub problems: &'a mut Problems,
+    tally: &'a mut Tally,
+    defaults: &'a Batch,
+    /// Two rows: what deletion sets each field to, and what reviving does.
+    pub marks: &'a Batch,
+    stamper: Stamper,
+    /// The current row's change, its table, and whether it has an error.
+    pub head: Head,
+    sheet: &'a Sheet,
+    has_failed: bool,
+    pub links: Vec<LinkChange>,
+    /// The first row whose key cannot be read.
+    pub unkeyed: Option<(&'a Sheet, u32)>,
+    pub created: usize,
+}
+
+impl Draft<'_> {
+    pub(super) fn diff(&mut self, problems: &mut Problems) -> Result<(Changes, Tally)> {
+        let (mut changes, mut tally) = (Changes::default(), Tally::default());
+        self.groups.sort_by_key(|group| group.first_id);
+        self.groups
+            .iter()
+            .flat_map(|group| &group.sheets)
+            .for_each(|sheet| problems.merge(sheet.rows.problems.clone()));
+        let creates: usize = self
+            .groups
+            .iter()
+            .flat_map(|group| &group.matches)
+            .map(|matches| matches.found.iter().filter(|found| **found == Found::Nothing).count())
+            .sum();
+        let bytes: usize = self
+            .groups
+            .iter()
+            .flat_map(|group| &group.sheets)
+            .map(|sheet| {
+                sheet.rows.values.size()
+                    + sheet.rows.numbers.len() * (4 + sheet.positions.len() - sheet.columns.fields.len())
+            })
+            .sum();
+        changes.after = Batch::with_capacity(creates, bytes / self.rows.max(1) * creates);
+        for group in &self.groups {
+            let Some(matches) = &group.matches else { continue };
+            let (defaults, marks) = (row::defaults(group.entity()), super::prune::marks(group.entity()));
+            let mut differ = Differ {
+                group,
+                matches,
+                fences: self.fences,
+                options: self.options,
+                changes: &mut changes,
+                extras: &mut self.extras,
+                problems,
+                tally: &mut tally,
+                defaults: &defaults,
+                marks: &marks,
+                stamper: Stamper::new(group.entity()),
+                head: Head::new(0, group.entity, Action::Create, Reason::Row),
+                sheet: &group.sheets[0],
+                has_failed: false,
+                links: Vec::new(),
+                unkeyed: None,
+                created: 0,
+            };
+            differ.rows()?;
+            differ.prune();
+        }
+        changes.append(&self.extras);
+        Ok((changes, tally))
+    }
+}
+
+impl<'a> Differ<'a> {
+    fn rows(&mut self) -> Result<()> {
+        let (group, mut cells, mut record) = (self.group, Vec::new(), Vec::new());
+        let rivals = self.rivals();
+        for sheet in &group.sheets {
+            self.sheet = sheet;
+            for (row, position) in (sheet.start..sheet.start + sheet.rows.numbers.len()).enumerate() {
+                if row % 65_536 == 65_535 {
+                    self.options.progress.update(|counters| counters.processed += 65_536)?;
+                }
+                let (found, rival) =
+                    (self.matches.found[position], if rivals.is_empty() { None } else { rivals.get(&position) });
+                if found == Found::Same && rival.is_none() {
+                    self.tally.unchanged += 1;
+                    continue;
+                }
+                let key = if let By::Identity(index) = self.matches.by[position] {
+                    group.identities[usize::from(index)].key
+                } else {
+                    None
+                };
+                let id = group.first_id.unwrap_or(0) + position as u32;
+                self.head = Head {
+                    row: sheet.rows.numbers[row],
+                    table: sheet.columns.origin.table,
+                    key,
+                    ..Head::new(id, group.entity, Action::Update, Reason::Row)
+                };
+                self.has_failed = sheet.rows.states[row] == RowState::Failed;
+                self.links.clear();
+                group.cells(sheet, row, &mut cells);
+                self.check_pointers(row, position, &cells);
+                match (found, rival) {
+                    (_, Some(&other)) => self.report(Code::DuplicateRow, None, |differ, problem| {
+                        problem.with("other", differ.place(other)).with("key", differ.key(position, &cells))
+                    }),
+                    (Found::Twin(first), _) => self.report(Code::RepeatedRow, None, |differ, problem| {
+                        problem.with("other", differ.place(first as usize))
+                    }),
+                    (Found::Several, _) => self.report_key(Code::AmbiguousMatch, position, &cells),
+                    _ if group.record(position, &mut record) => self.matched(row, position, &mut cells, &record),
+                    _ => self.unmatched(row, position, &mut cells),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each row that is for the same record as another and differs from it, with that other row.
+    fn rivals(&self) -> HashMap<usize, usize> {
+        let (group, mut rivals, mut ours, mut theirs) = (self.group, HashMap::new(), Vec::new(), Vec::new());
+        for (position, found) in self.matches.found.iter().enumerate() {
+            let Found::Twin(first) = *found else { continue };
+            let ((sheet, row), (first_sheet, first_row)) = (group.locate(position), group.locate(first as usize));
+            group.cells(sheet, row, &mut ours);
+            group.cells(first_sheet, first_row, &mut theirs);
+            let pointers = |sheet: &'a Sheet, row| sheet.rows.pointers.iter().map(move |cells| cells.row(row));
+            let is_alike = ours.iter().zip(&theirs).all(|(ours, theirs)| ours.plain() == theirs.plain())
+                && pointers(sheet, row).eq(pointers(first_sheet, first_row));
+            if !is_alike || sheet.rows.states[row] != first_sheet.rows.states[first_row] {
+                rivals.insert(position, first as usize);
+                rivals.entry(first as usize).or_insert(position);
+            }
+        }
+        rivals
+    }
+
+    fn place(&self, position: usize) -> String {
+        let (sheet, row) = self.group.locate(position);
+        let origin =
+            if std::ptr::eq(sheet, self.sheet) { String::new() } else { format!(" of {}", sheet.columns.origin) };
+        format!("row {}{origin}", sheet.rows.numbers[row])
+    }
+
+    fn key_fields(&self, position: usize) -> Vec<FieldId> {
+        if let By::Identity(index) = self.matches.by[position] {
+            self.group.identities[usize::from(index)].fields()
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn key(&self, position: usize, cells: &[Packed<'_>]) -> String {
+        let fields = self.key_fields(position);
+        if fields.is_empty() {
+            "this row's key".into()
+        } else {
+            describe(self.group.entity(), &fields, |field| cells[field])
+        }
+    }
+
+    fn report(&mut self, code: Code, field: Option<FieldId>, fill: impl FnOnce(&Self, Problem) -> Problem) {
+        let header = field.and_then(|field| crate::check::header_of(&self.group.schema, &self.sheet.columns, field));
+        let problem = self.problems.has_room(code.severity()).then(|| fill(self, Problem::new(code).in_column(header)));
+        self.problems.in_row(code, &self.sheet.columns.origin, self.head.row, |blank| problem.unwrap_or(blank));
+        self.has_failed |= code.severity() == Severity::Error;
+    }
+
+    fn report_key(&mut self, code: Code, position: usize, cells: &[Packed<'_>]) {
+        self.report(code, self.key_fields(position).last().copied(), |differ, problem| {
+            problem.with("key", differ.key(position, cells))
+        });
+    }
+
+    /// Reports what the row's pointers fail to find, and what its cells say against the scope or a spreadsheet's rounding.
+    fn check_pointers(&mut self, row: usize, position: usize, cells: &[Packed<'_>]) {
+        let (sheet, schema) = (self.sheet, &self.group.schema);
+        let is_delete = sheet.rows.states[row] == RowState::Delete;
+        for (pointer, resolved) in
+            sheet.resolved.iter().enumerate().filter_map(|(pointer, resolved)| Some((pointer, resolved.as_ref()?)))
+        {
+            let is_key = self.matches.by[position] == By::Unreadable;
+            let entries = resolved.items.as_ref().map_or(row..row + 1, |items| items.of_row(row));
+            let whole = resolved.items.as_ref().map(|items| (row, items.whole[row]));
+            for (entry, answer) in entries.map(|entry| (entry, resolved.answers[entry])).chain(whole) {
+                let matters = !is_delete || (is_key && matches!(answer, Answer::Ambiguous(_)));
+                if let Some(code) = Resolved::code(answer).filter(|_| matters) {
+                    self.report(code, None, |_, problem| {
+                        resolved.describe(problem, schema, sheet, pointer, entry, answer)
+                    });
+                }
+            }
+        }
+        for condition in &self.group.fence.filter {
+            let cell = cells[condition.field];
+            if !cell.is_unreadable() && !condition.accepts(&cell.value()) {
+                let scope = format!("{} = {}", self.group.entity().fields[condition.field].name, condition.value);
+                self.report(Code::OutOfScope, Some(condition.field), |_, problem| {
+                    problem.with("scope", scope).with("value", cell.value())
+                });
+            }
+        }
+        if self.has_failed && self.matches.by[position] == By::Unreadable {
+            self.unkeyed.get_or_insert((sheet, self.head.row));
+        }
+    }
+
+    /// The row's stamp, if it has one that was made for the record with its key.
+    fn stamp(&mut self, row: usize, position: usize, values: &[Packed<'_>]) -> Option<Vec<Option<u32>>> {
+        let stamps = &self.sheet.rows.stamps;
+        let text =
+            Some(stamps).filter(|stamps| !stamps.is_empty())?.row(row).get(0).text().filter(|text| !text.is_empty())?;
+        let Some(stamp) = self.stamper.read(text) else {
+            let header = self.sheet.columns.stamp.as_deref();
+            self.report(Code::InvalidStamp, None, |_, problem| problem.in_column(header));
+            return None;
+        };
+        let fields = self.key_fields(position);
+        let is_stamped = |&field: &FieldId| {
+            stamp[field] == Some(Stamper::of_value(values[field])) || self.group.fence.supplies(field)
+        };
+        (!fields.is_empty() && fields.iter().all(is_stamped)).then_some(stamp)
+    }
+
+    fn unmatched(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>]) {
+        let (entity, sheet, by) = (self.group.entity(), self.sheet, self.matches.by[position]);
+        for field in entity.field_ids().filter(|&field| is_rounded(cells[field])) {
+            let is_matched_by = self.key_fields(position).contains(&field);
+            if is_matched_by || entity.keys.iter().any(|key| key.fields.contains(&field)) {
+                self.report(Code::SpreadsheetDamage, Some(field), |_, problem| {
+                    problem.with("value", cells[field].value())
+                });
+                self.unkeyed = self.unkeyed.or(is_matched_by.then_some((sheet, self.head.row)));
+            }
+        }
+        let needs_record = sheet.rows.states[row] == RowState::Delete || self.options.mode == Mode::Update;
+        if needs_record && by == By::Nothing {
+            let fields = sheet.identities.first().map_or_else(Vec::new, |&index| self.group.identities[index].fields());
+            let field = fields.into_iter().find(|&field| !self.group.fence.supplies(field));
+            return self.report(Code::MissingValue, field, |_, problem| {
+                problem.with("field", field.map_or("The key", |field| &entity.fields[field].name))
+            });
+        }
+        match sheet.rows.states[row] {
+            RowState::Delete if !self.has_failed => {
+                self.tally.unchanged += 1;
+                return self.report_key(Code::NothingToDelete, position, cells);
+            }
+            _ if needs_record && (self.has_failed || by == By::Unreadable) => return,
+            _ if needs_record => return self.report_key(Code::NotFound, position, cells),
+            _ if by == By::Unreadable && self.has_failed => return,
+            _ => {}
+        }
+        if self.options.mode == Mode::Merge && self.stamp(row, position, cells).is_some() {
+            return self.report_key(Code::DeletedSinceExport, position, cells);
+        }
+        if !entity.soft_delete.is_empty() {
+            cells
+                .iter_mut()
+                .zip(self.marks.row(1))
+                .filter(|(cell, _)| cell.is_blank())
+                .for_each(|(cell, live)| *cell = live.or(*cell));
+        }
+        let mut refused = None;
+        let given = self.has_store_made_key().then(|| cells.to_vec());
+        row::fill_for_create(entity, cells, self.defaults, sheet.columns.exact_nulls, |field| refused = Some(field));
+        if let Some((field, given)) = refused.zip(given) {
+            self.report(Code::GeneratedValue, Some(field), |_, problem| {
+                problem.with("key", describe(entity, &[field], |field| given[field]))
+            });
+        }
+        if self.has_failed {
+            // The row has no change to check later, and all its problems are due in this one pass.
+            for field in entity.field_ids().filter(|&field| entity.fields[field].required && cells[field].is_null()) {
+                self.report(Code::MissingValue, Some(field), |_, problem| {
+                    problem.with("field", &entity.fields[field].name)
+                });
+            }
+            return;
+        }
+        if !entity.links.is_empty() {
+            self.diff_links(sheet, row, cells, true, None);
+        }
+        self.created += 1;
+        self.push(Head { action: Action::Create, ..self.head }, &[], cells);
+    }
+
+    fn has_store_made_key(&self) -> bool {
+        self.sheet.columns.fields.iter().any(|(field, _)| self.group.entity().fields[*field].generated.is_some())
+    }
+
+    fn matched(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>], record: &[Packed<'a>]) {
+        let (group, entity, sheet) = (self.group, self.group.entity(), self.sheet);
+        let is_deleted = self.is_deleted(record);
+        if self.options.mode == Mode::Insert && !is_deleted {
+            return self.report_key(Code::AlreadyExists, position, cells);
+        }
+        let stamp = self.stamp(row, position, record);
+        let base = stamp.as_deref().filter(|_| !self.options.resets());
+        if self.has_failed {
+            return;
+        }
+        if sheet.rows.states[row] == RowState::Delete {
+            if is_deleted {
+                self.tally.unchanged += 1;
+                return self.report_key(Code::NothingToDelete, position, cells);
+            }
+            if base.is_some_and(|base| {
+                record.iter().zip(base).any(|(value, base)| base.is_some_and(|base| base != Stamper::of_value(*value)))
+            }) {
+                return self.report_key(Code::ChangedSinceExport, position, cells);
+            }
+            self.check_rekey(position, cells, record, stamp.is_some());
+            return if self.has_failed { () } else { self.delete(self.head, record) };
+        }
+        if is_deleted
+            && base.is_some()
+            && entity
+                .soft_delete
+                .iter()
+                .all(|mark| cells[mark.field].is_blank() || cells[mark.field].plain() != record[mark.field].plain())
+        {
+            return self.report_key(Code::DeletedSinceExport, position, cells);
+        }
+        self.check_rekey(position, cells, record, stamp.is_some());
+        let mut is_changed = false;
+        for (field, default) in entity.field_ids().zip(self.defaults.row(0)) {
+            let is_reset = self.options.resets()
+                && !sheet.fills(field)
+                && !group.fence.closed[field]
+                && !entity.fields[field].needs_value();
+            let (cell, stored) = (if is_reset { cells[field].or(default) } else { cells[field] }, record[field]);
+            let is_written =
+                row::is_written(group, position, field, cell, stored) && self.accepts(field, cell, stored, base);
+            (cells[field], is_changed) =
+                (if is_written { cell.plain() } else { Packed::ABSENT }, is_changed || is_written);
+        }
+        for mark in
+            entity.soft_delete.iter().filter(|_| is_deleted && sheet.positions[entity.soft_delete[0].field].is_none())
+        {
+            (cells[mark.field], is_changed) = (self.marks.row(1).get(mark.field.index()), true);
+        }
+        if !entity.links.is_empty() {
+            self.diff_links(sheet, row, record, false, base);
+        }
+        if !self.has_failed && (is_changed || !self.links.is_empty()) {
+            self.push(self.head, record, cells);
+        } else {
+            self.tally.unchanged += u64::from(!self.has_failed);
+        }
+    }
+
+    /// Whether a cell that differs from the stored value is to be written.
+    fn accepts(&mut self, field: FieldId, cell: Packed<'_>, stored: Packed<'_>, stamp: Option<&[Option<u32>]>) -> bool {
+        let entity = self.group.entity();
+        let header = crate::check::header_of(&self.group.schema, &self.sheet.columns, field);
+        let shown = || [cell, stored].map(|value| value.value().to_string());
+        if !self.merges(
+            stamp.and_then(|stamp| stamp[field]),
+            || [cell, stored].map(Stamper::of_value),
+            &entity.fields[field].name,
+            header,
+            shown,
+        ) {
+            return false;
+        }
+        if is_rounded(cell) && (is_long_number(stored) || entity.keys.iter().any(|key| key.fields.contains(&field))) {
+            self.report(Code::SpreadsheetDamage, Some(field), |_, problem| problem.with("value", cell.value()));
+        } else if drops_leading_zeros(cell, stored) {
+            self.report(Code::LeadingZeros, Some(field), |_, problem| {
+                problem.with("value", cell.value()).with("stored", stored.value())
+            });
+        }
+        true
+    }
+
+    /// The three-way merge of one field or link. `fingerprints` and `shown` give the file's side, then the store's.
+    pub fn merges(
+        &mut self,
+        base: Option<u32>,
+        fingerprints: impl FnOnce() -> [u32; 2],
+        name: &str,
+        header: Option<&str>,
+        shown: impl FnOnce() -> [String; 2],
+    ) -> bool {
+        let Some(base) = base else { return true };
+        let [ours, theirs] = fingerprints();
+        if theirs != base && ours == base {
+            self.tally.kept += 1;
+        } else if theirs != base {
+            let [value, stored] = shown();
+            self.report(Code::Conflict, None, |_, problem| {
+                problem.with("field", name).with("value", value).with("stored", stored).in_column(header)
+            });
+        }
+        theirs == base
+    }
+
+    /// A generated id from another database finds some record here, but one with other keys.
+    fn check_rekey(&mut self, position: usize, cells: &[Packed<'_>], record: &[Packed<'_>], is_stamped: bool) {
+        let (group, entity) = (self.group, self.group.entity());
+        let Some(matched) = self.head.key.map(|key| &entity.keys[usize::from(key)]).filter(|_| entity.keys.len() > 1)
+        else {
+            return;
+        };
+        if is_stamped
+            || self.options.allow_rekey
+            || !matched.fields.iter().any(|&field| entity.fields[field].generated.is_some())
+        {
+            return;
+        }
+        let is_given =
+            |field: &FieldId| !cells[*field].is_absent() && !record[*field].is_blank() && !group.fence.supplies(*field);
+        let differs = |field: &FieldId| {
+            !cells[*field].is_absent() && !super::compare::is_same(cells[*field], record[*field], false)
+        };
+        let mut others = entity.keys.iter().filter(|key| {
+            *key != matched
+                && key.fields.iter().all(|&field| !cells[field].is_absent())
+                && key.fields.iter().any(is_given)
+        });
+        if let Some(other) = others.clone().next().filter(|_| others.all(|key| key.fields.iter().any(differs))) {
+            let [stored, given] = [record, cells].map(|values| describe(entity, &other.fields, |field| values[field]));
+            self.report(Code::Rekey, other.fields.last().copied(), |differ, problem| {
+                problem.with("key", differ.key(position, cells)).with("stored", stored).with("given", given)
+            });
+        }
+    }
+
+    pub fn is_deleted(&self, record: &[Packed<'_>]) -> bool {
+        self.group.entity().soft_delete.first().is_some_and(|mark| !mark.is_live(&record[mark.field].value()))
+    }
+
+    /// Adds a change, and the changes to its links.
+    pub fn push(&mut self, head: Head, before: &[Packed<'_>], after: &[Packed<'_>]) {
+        if head.reason == Reason::Row { &mut *self.changes } else { &mut *self.extras }.push(head, before, after);
+        for LinkChange { link, action, values } in self.links.drain(..) {
+            let own = Head::new(
+                FIRST_EXTRA + self.extras.len() as u32,
+                self.group.entity().links[link].join,
+                action,
+                Reason::Link,
+            );
+            let values: Vec<_> = values.row(0).collect();
+            let (before, after) =
+                if action == Action::Delete { (&values[..], &[][..]) } else { (&[][..], &values[..]) };
+            self.extras.push(Head { owner: Some(head.id), row: head.row, table: head.table, ..own }, before, after);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Scans and lookups.
+
+use std::collections::BTreeMap;
+
+use rowplan_model::{Batch, Case, Field, Lock, Lookup, Packed, Query, Row, Sink, StoreResult, Type};
+
+use super::catalogue::{Column, Table, type_name};
+use super::decode::{self, CopyRows};
+use super::{Executor, PostgresStore, encode};
+use crate::sql::{Select, Syntax, list, quote};
+
+/// A column in the type that [`decode::push`] reads its field's values from.
+pub(super) fn select_term(field: &Field, column: &Column) -> String {
+    let name = format!("t.{}", quote(&column.name));
+    match &field.kind {
+        Type::List(_) if column.is_array => format!("to_json({name})::text"),
+        // The type's own output is what its input reads back, which a cast to text need not be.
+        Type::Text if column.kind().is_none() => {
+            format!("CASE WHEN num_nonnulls({name}) = 1 THEN format('%s', {name}) END")
+        }
+        Type::List(_) | Type::Json => format!("{name}::text"),
+        Type::Float if column.item == "float4" => name,
+        kind => format!("{name}::{}", type_name(kind)),
+    }
+}
+
+pub(super) fn select_list<'f>(table: &Table, fields: impl IntoIterator<Item = &'f Field>) -> StoreResult<String> {
+    Ok(fields
+        .into_iter()
+        .map(|field| Ok(select_term(field, table.column(field)?)))
+        .collect::<StoreResult<Vec<_>>>()?
+        .join(", "))
+}
+
+impl Table {
+    /// The two sides of a comparison of a field with some text, in a form that can use an index and cannot fail on a
+    /// value that the column could not hold.
+    pub(super) fn sides(&self, field: &Field, case: Case, text: &str) -> (String, String) {
+        let name = format!("t.{}", quote(&field.column));
+        let Ok(column) = self.column(field) else { return (name, text.to_owned()) };
+        match column.kind() {
+            Some(Type::Text) if column.item == "citext" && case != Case::Exact => {
+                (name, format!("{text}::{}", column.cast))
+            }
+            _ if case != Case::Exact && field.kind.is_text() => {
+                (format!("lower({name}::text)"), format!("lower({text})"))
+            }
+            Some(Type::Integer) if field.kind == Type::Integer => (name, format!("{text}::int8")),
+            Some(Type::Json) => (format!("{name}::jsonb"), format!("{text}::jsonb")),
+            Some(kind) if kind == field.kind || !field.kind.is_text() || kind == Type::Text => {
+                (name, format!("{text}::{}", column.cast))
+            }
+            _ => (select_term(&Field::new("", Type::Text), column), text.to_owned()),
+        }
+    }
+}
+
+impl Syntax for Table {
+    fn column(&self, field: &Field) -> String {
+        self.sides(field, Case::Exact, "").0
+    }
+
+    fn parameter(&self, field: &Field, number: usize) -> String {
+        self.sides(field, Case::Exact, &format!("${number}::text")).1
+    }
+}
+
+/// Conditions, with their parameters, that a record has one of the keys: one for each pattern of nulls.
+fn among(table: &Table, query: &Query<'_>, lookup: &Lookup<'_>, earlier: &[String]) -> Vec<(String, Vec<String>)> {
+    let mut groups = BTreeMap::<Vec<bool>, Vec<Row<'_>>>::new();
+    // No text in PostgreSQL holds a NUL, and sending one is an error.
+    for key in
+        lookup.keys.rows().filter(|key| !key.clone().any(|part| part.text().is_some_and(|text| text.contains(&0))))
+    {
+        groups.entry(key.clone().map(Packed::is_null).collect()).or_default().push(key);
+    }
+    let field = |part: usize| &query.entity.fields[lookup.parts[part].0];
+    let test = |(nulls, keys): (Vec<bool>, Vec<Row<'_>>)| {
+        let (blank, filled): (Vec<_>, Vec<_>) = (0..nulls.len()).partition(|&part| nulls[part]);
+        let mut tests: Vec<_> =
+            blank.into_iter().map(|part| format!("t.{} IS NULL", quote(&field(part).column))).collect();
+        let (mut parameters, first) = (earlier.to_vec(), earlier.len() + 1);
+        parameters.extend(filled.iter().map(|&part| encode::array(keys.iter().map(|key| key.get(part)))));
+        let sides: Vec<_> =
+            filled.iter().map(|&part| table.sides(field(part), lookup.parts[part].1, &format!("k.p{part}"))).collect();
+        let (ours, theirs) = (list(&sides, ", ", |side| side.0.clone()), list(&sides, ", ", |side| side.1.clone()));
+        let (arrays, names) = (
+            list(first..first + filled.len(), ", ", |number| format!("${number}::text::text[]")),
+            list(&filled, ", ", |part| format!("p{part}")),
+        );
+        tests.extend(
+            (!filled.is_empty()).then(|| format!("({ours}) IN (SELECT {theirs} FROM unnest({arrays}) AS k ({names}))")),
+        );
+        (tests.join(" AND "), parameters)
+    };
+    groups.into_iter().map(test).collect()
+}
+
+impl<E: Executor> PostgresStore<E> {
+    pub(super) async fn read(
+        &mut self,
+        query: &Query<'_>,
+        lookup: Option<&Lookup<'_>>,
+        sink: &mut Sink<'_>,
+    ) -> StoreResult {
+        let table = self.table(query.entity, Select::table(query)).await?;
+        let select = Select::new(query, &*table);
+        let columns = select_list(&table, query.fields.iter().map(|&field| &query.entity.fields[field]))?;
+        let kinds: Vec<_> = query.fields.iter().map(|&field| &query.entity.fields[field].kind).collect();
+        let parameters: Vec<_> = select
+            .parameters
+            .iter()
+            .map(|(_, value)| {
+                String::from_utf8_lossy(encode::text(Batch::of([value]).row(0).get(0), &mut Vec::new())).into_owned()
+            })
+            .collect();
+        // Under row-level security a lock also asks for the right to update, which a record that is only referred to may lack.
+        let lock = match query.lock.filter(|_| table.can_lock) {
+            Some(Lock::Exclusive) => " FOR UPDATE OF t",
+            Some(Lock::Shared) if !table.has_policies => " FOR SHARE OF t",
+            _ => "",
+        };
+        let statements = match lookup {
+            Some(lookup) => among(&table, query, lookup, &parameters)
+                .into_iter()
+                .map(|(test, parameters)| (select.sql(&columns, Some(test)) + lock, parameters))
+                .collect(),
+            None if parameters.is_empty() && lock.is_empty() => {
+                let (sql, mut rows) =
+                    (format!("COPY ({}) TO STDOUT (FORMAT binary)", select.sql(&columns, None)), CopyRows::default());
+                return self.executor.copy_out(&sql, &mut |piece| rows.feed(piece, &kinds, sink)).await;
+            }
+            // `COPY` takes no parameters.
+            None => vec![(select.sql(&columns, None) + lock, parameters)],
+        };
+        let mut receive = |row: &[Option<&[u8]>]| {
+            kinds.iter().zip(row).try_for_each(|(kind, bytes)| decode::push(kind, *bytes, sink))?;
+            sink.end_record()
+        };
+        for (sql, parameters) in statements {
+            self.executor.query(&sql, &parameters, &mut receive).await?;
+        }
+        Ok(())
+    }
+}

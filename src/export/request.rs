@@ -1,0 +1,104 @@
+//! An export's filter, order and page as a query to the store.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rowplan_mapping::{Target, read_plain};
+use rowplan_model::{Comparison, Condition, FieldId, Problem, Query, Result, Row, Sort, Value};
+
+use super::layout::Layout;
+
+const SIGNS: [(&str, Comparison); 6] = [
+    ("!=", Comparison::NotEqual),
+    ("<=", Comparison::AtMost),
+    (">=", Comparison::AtLeast),
+    ("=", Comparison::Equal),
+    ("<", Comparison::Less),
+    (">", Comparison::Greater),
+];
+
+impl<'a> Layout<'a> {
+    fn own_field(&self, option: &str, name: &str) -> Result<FieldId> {
+        match self.resolve(option, name)? {
+            Target::Field(field) => Ok(field),
+            _ => {
+                Err(Problem::option(option, format!("\"{name}\" is a reference; use a field of the entity itself"))
+                    .into())
+            }
+        }
+    }
+
+    /// The query for `fields`, and after them those of its order, from which a cursor is made.
+    pub fn query(&self, fields: Vec<FieldId>) -> Result<Query<'a>> {
+        let (export, entity) = (self.export, &self.schema[self.entity]);
+        let mut query = Query::new(entity, fields);
+        for text in &self.view.filter {
+            let (name, rest) = text.split_at(text.find(['!', '<', '>', '=']).unwrap_or(text.len()));
+            let found = SIGNS.into_iter().find_map(|(sign, comparison)| Some((comparison, rest.strip_prefix(sign)?)));
+            let (comparison, value) =
+                found.ok_or_else(|| Problem::option("filter", format!("\"{text}\" is not like level>=3")))?;
+            let field = self.own_field("filter", name)?;
+            query.filter.push(Condition { field, comparison, value: read_plain(&entity.fields[field], value.trim())? });
+        }
+        for (name, comparison, value) in &export.filter {
+            let field = self.own_field("filter", name)?;
+            let value = entity.fields[field]
+                .kind
+                .convert(value)
+                .ok_or_else(|| Problem::option("filter", format!("\"{value}\" does not suit {name}")))?;
+            query.filter.push(Condition { field, comparison: *comparison, value });
+        }
+        query.filter.extend(self.fences[self.entity].filter.iter().cloned().chain(entity.live_condition()));
+        for name in &self.view.order {
+            query.order.push(match name.strip_prefix('-') {
+                Some(name) => Sort::Descending(self.own_field("order", name)?),
+                None => Sort::Ascending(self.own_field("order", name)?),
+            });
+        }
+        // A key that is never null leaves no ties, which is what makes a cursor stable.
+        for &field in entity.keys.first().into_iter().chain(entity.solid_key()).flat_map(|key| &key.fields) {
+            query.order.extend(query.order.iter().all(|sort| sort.field() != field).then_some(Sort::Ascending(field)));
+        }
+        query.fields.extend(query.order.iter().map(|sort| sort.field()).filter(|_| export.limit.is_some()));
+        (query.offset, query.limit, query.as_of) = (export.offset, export.limit, export.as_of);
+        if let Some(cursor) = &export.after {
+            query.after = self
+                .read_cursor(&query, cursor)
+                .ok_or_else(|| Problem::option("cursor", "it is not from an export with this order"))?;
+        }
+        Ok(query)
+    }
+
+    /// The cursor after a record of the query.
+    pub fn cursor(&self, query: &Query<'_>, record: Row<'_>) -> Option<String> {
+        let is_shown = query.order.iter().all(|sort| {
+            !self.fences[self.entity].hidden[sort.field()] || self.fences[self.entity].supplies(sort.field())
+        });
+        let values = record
+            .skip(query.fields.len() - query.order.len())
+            .map(|value| (!value.is_null()).then(|| value.value().to_string()));
+        let named: Vec<_> =
+            query.order.iter().map(|sort| &query.entity.fields[sort.field()].name).zip(values).collect();
+        query
+            .entity
+            .solid_key()
+            .filter(|_| is_shown)
+            .and(serde_json::to_vec(&named).ok())
+            .map(|json| URL_SAFE_NO_PAD.encode(json))
+    }
+
+    fn read_cursor(&self, query: &Query<'_>, cursor: &str) -> Option<Vec<Value<'static>>> {
+        let named: Vec<(String, Option<String>)> =
+            serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+        let read = |(sort, (name, text)): (&Sort, &(String, Option<String>))| {
+            let field = Some(&query.entity.fields[sort.field()]).filter(|field| field.name == *name)?;
+            text.as_ref().map_or(Some(Value::Null), |text| field.kind.parse(text).map(Value::into_owned))
+        };
+        query
+            .order
+            .iter()
+            .zip(&named)
+            .map(read)
+            .collect::<Option<Vec<_>>>()
+            .filter(|values| values.len() == query.order.len() && values.len() == named.len())
+    }
+}
