@@ -25,6 +25,9 @@ mod atomic;
 mod export;
 mod failed;
 mod import;
+#[cfg(feature = "query")]
+mod mapped;
+mod model;
 mod preview;
 mod sources;
 mod upload;
@@ -33,7 +36,10 @@ pub use atomic::AtomicFile;
 pub use export::{Export, Exported, Headers};
 pub use failed::FailedRows;
 pub use import::Import;
+pub use model::{FieldType, Model};
 pub use preview::{FilePreview, Preview, RowPreview, TablePreview};
+#[cfg(feature = "derive")]
+pub use rowplan_derive::Entity;
 pub use rowplan_formats::{Detection, Dialect, Escape, Format, LineEnd};
 pub use rowplan_mapping::{Blank, BoundColumn, DateOrder, DecimalMark};
 pub use rowplan_model::{
@@ -45,6 +51,8 @@ pub use rowplan_planner::{
     Change, ChangeId, Counts, FieldChange, Matching, Mode, Plan, Policy, Reason, Receipt, Rendering, Status,
     render_problems,
 };
+#[cfg(feature = "query")]
+pub use rowplan_query::{FileSlot, Mapping, QueryLimits};
 pub use rowplan_stores::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use rowplan_stores::PostgresStore;

@@ -73,6 +73,24 @@ impl Import {
         Ok(bytes)
     }
 
+    /// Finds a file's format, encoding and dialect. An unclear encoding is no error here: the sample gives both readings.
+    ///
+    /// # Errors
+    /// If it is no table.
+    pub fn sniff(&self, bytes: &[u8]) -> Result<Detection> {
+        let error = match self.raw(bytes) {
+            Ok(file) => return Ok(file.opened.detection),
+            Err(error) => error,
+        };
+        let problems = error.problems();
+        let Some(doubt) = problems.errors().find(|problem| problem.code == Code::AmbiguousEncoding) else {
+            return Err(error);
+        };
+        let mut detection = self.clone().encoding(doubt.translate("{first}")).raw(bytes)?.opened.detection;
+        detection.sample = Some(doubt.translate("{first_sample}\", which in {second} would be \"{second_sample}"));
+        Ok(detection)
+    }
+
     /// Opens a file without the schema, to see what it is and what its cells are.
     ///
     /// # Errors

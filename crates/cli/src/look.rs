@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Read, Write};
 use std::path::Path;
 
-use rowplan::{Detection, Import, RawFile, Result, Schema, TablePreview, Upload, printable, render_problems};
+use rowplan::{Detection, Import, Result, Schema, TablePreview, Upload, printable, render_problems};
 use unicode_width::UnicodeWidthStr;
 
 use crate::args::{OneFile, Reading};
@@ -39,9 +39,9 @@ pub fn text_of(path: &Path) -> Result<String> {
     Ok(String::from_utf8(bytes).map_err(|_| std::io::Error::other(format!("{} is not UTF-8", path.display())))?)
 }
 
-fn open(file: &OneFile) -> Result<RawFile> {
+fn open(file: &OneFile) -> Result<(Import, Vec<u8>)> {
     let import = reading(Import::new(&Schema::default()), &file.reading);
-    import.raw(load(&import, &file.file)?.1)
+    load(&import, &file.file).map(|(_, bytes)| (import, bytes))
 }
 
 fn facts(detection: &Detection) -> Vec<(&'static str, String)> {
@@ -68,16 +68,15 @@ fn facts(detection: &Detection) -> Vec<(&'static str, String)> {
 }
 
 pub fn sniff(file: &OneFile, output: &mut Output) -> Result<()> {
-    let file = open(file)?;
+    let detection = open(file).and_then(|(import, bytes)| import.sniff(&bytes))?;
     output.add(serde_json::json!({"delimiter": null, "quote": null}));
-    output.add(file.detection());
-    output.shown(file.problems());
-    facts(file.detection()).into_iter().for_each(|(name, fact)| output.say(format!("{name:<10} {fact}")));
+    output.add(&detection);
+    facts(&detection).into_iter().for_each(|(name, fact)| output.say(format!("{name:<10} {fact}")));
     Ok(())
 }
 
 pub fn read(file: &OneFile, output: &mut Output) -> Result<()> {
-    let file = open(file)?;
+    let file = open(file).and_then(|(import, bytes)| import.raw(bytes))?;
     output.is_taken = true;
     let _ = write!(anstream::stderr(), "{}", render_problems(file.problems(), true));
     if !std::io::stdout().is_terminal() {

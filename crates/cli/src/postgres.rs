@@ -56,6 +56,10 @@ pub async fn connect(url: &str, access: Access) -> StoreResult<Client> {
 }
 
 fn tls(verifies: bool, roots: Option<&str>) -> StoreResult<ClientConfig> {
+    #[expect(
+        deprecated,
+        reason = "the other provider needs a large C build, which a first `cargo run` should not wait for"
+    )]
     let provider = Arc::new(crypto::ring::default_provider());
     let (unverified, builder) = (
         Unverified(provider.signature_verification_algorithms),

@@ -93,7 +93,8 @@ fn guess(bytes: &[u8], locale: Option<&str>) -> Result<(&'static Encoding, Strin
         return Err(malformed(bytes, UTF_8).into());
     }
 
-    let words: HashSet<_> = lines.iter().flat_map(|line| line.split(|&byte| byte < b'0' || byte == b';')).collect();
+    let words: HashSet<_> =
+        lines.iter().flat_map(|line| line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic())).collect();
     let evidence = words.iter().flat_map(|word| word.iter()).filter(|byte| !byte.is_ascii()).count();
     let read = |encoding: &'static Encoding, line| encoding.decode_without_bom_handling(line).0;
     match lines.iter().find(|line| read(guessed, line) != read(expected, line)) {

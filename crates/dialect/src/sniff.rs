@@ -91,7 +91,8 @@ fn best_quoting(
         let single = run(Some('\''), escape);
         let is_habit =
             single.quoted >= single.rows.max(2) / 2 && single.quoted >= 2 && single.evenness >= best.evenness;
-        if single.quoted > 4 * single.faults && (is_habit || single.evenness > best.evenness) {
+        let is_in_header = single.quoted_names >= 2 && single.quoted > single.faults;
+        if is_in_header || (single.quoted > 4 * single.faults && (is_habit || single.evenness > best.evenness)) {
             best = single;
         }
     }
@@ -125,6 +126,10 @@ struct Trial {
     /// The share of cells below the first row that are values.
     values: f64,
     quoted: usize,
+    /// The cells of the first row that are in quotes.
+    quoted_names: usize,
+    /// Whether the first row splits into whole names, and every other row into as many cells.
+    fits_header: bool,
     faults: usize,
     /// The most known names in one of the first rows of the common width.
     names: usize,
@@ -142,7 +147,7 @@ struct Line {
 impl Trial {
     fn run(text: &str, dialect: Dialect, is_name: &dyn Fn(&str) -> bool) -> Self {
         let (mut rows, mut lines) = (Tokeniser::new(text, dialect), Vec::new());
-        let (mut quoted, mut faults, mut comments, mut start) = (0, 0, 0, 0);
+        let (mut quoted, mut quoted_names, mut faults, mut comments, mut start) = (0, None, 0, 0, 0);
         while (lines.len() - comments < FEWEST_ROWS || (lines.len() - comments < SAMPLE_ROWS && start < SAMPLE_BYTES))
             && rows.advance()
         {
@@ -154,6 +159,7 @@ impl Trial {
             lines.push(Line::of(&rows, is_comment, if lines.len() < 12 { is_name } else { &|_| false }));
             comments += usize::from(is_comment);
             quoted += rows.quoted();
+            quoted_names.get_or_insert(quoted);
             faults += usize::from(rows.fault().is_some());
         }
         // A line that starts like a comment counts only if it has the table's width, or there is nothing else.
@@ -172,6 +178,9 @@ impl Trial {
             wholeness: table.iter().map(|line| line.wholeness).sum::<f64>() / table.len().max(1) as f64,
             values: body.iter().map(|line| line.values).sum::<usize>() as f64 / (body.len() * width).max(1) as f64,
             quoted,
+            quoted_names: quoted_names.unwrap_or(0),
+            fits_header: table.len() == lines.len()
+                && table.first().is_some_and(|line| line.wholeness == 1.0 && line.values == 0),
             faults,
             names: table.iter().map(|line| line.names).max().unwrap_or(0),
         }
@@ -199,7 +208,9 @@ impl Trial {
         };
         // Rows of several widths still say more for a usual delimiter than for none.
         let evenness = if is_common_in_text { self.evenness * self.evenness } else { 0.25 + 0.75 * self.evenness };
-        prior * doubt * evenness * self.wholeness * known
+        // Other marks inside cells count for little against a header that the rows fit.
+        let wholeness = if self.fits_header && !is_common_in_text { self.wholeness.max(0.8) } else { self.wholeness };
+        prior * doubt * evenness * wholeness * known
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Record<'a> {
             });
             slot.into_iter().for_each(|slot| *slot = crate::json::for_struct(&value, &field.kind));
         }
-        serde_json::from_value(members).map_err(|error| crate::Problem::option("struct", error).into())
+        T::deserialize(crate::json::Members(members)).map_err(|error| crate::Problem::option("struct", error).into())
     }
 
     /// The entity that the record belongs to.

@@ -46,6 +46,11 @@ impl Reference {
         self
     }
 
+    /// Says that `field` holds the target's first key.
+    pub fn held_in(self, field: impl Into<String>) -> Self {
+        Self { names: vec![field.into()], ..self }
+    }
+
     /// Gives it a name for people.
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }
