@@ -25,6 +25,7 @@ struct Csv {
     mark: u8,
     /// Whether `1.250` could be read as 1250, as it can in all but comma-separated files with decimal points.
     is_unclear: bool,
+    has_one_column: bool,
 }
 
 impl Encoder {
@@ -40,6 +41,7 @@ impl Encoder {
                 style: CsvStyle::new(delimiter, export.quote, &export.encoding)?,
                 mark,
                 is_unclear: (delimiter, mark) != (',', b'.'),
+                has_one_column: false,
             }),
             Format::Json | Format::Jsonl => Writer::Json(JsonWriter::lines(&[]), format),
             _ => {
@@ -59,7 +61,8 @@ impl Encoder {
             headings.iter().map(|heading| heading.scale.filter(|&scale| scale <= 8).unwrap_or(0) as usize).collect();
         let names: Vec<_> = headings.iter().map(|heading| heading.name.clone()).collect();
         match &mut self.writer {
-            Writer::Csv(Csv { style, .. }) => {
+            Writer::Csv(Csv { style, has_one_column, .. }) => {
+                *has_one_column = names.len() == 1;
                 let mut out = style.start();
                 names.iter().for_each(|name| style.text(&mut out, name.as_bytes()));
                 style.end_row(&mut out);
@@ -150,6 +153,6 @@ impl Csv {
                 .chain(std::iter::repeat_n(b'0', places - fraction.len()))
                 .chain(exponent.iter().copied()),
         );
-        self.style.end_cell(out, start);
+        self.style.end_number(out, start, self.has_one_column);
     }
 }

@@ -32,6 +32,10 @@ impl Host {
                 return Err(StoreError::new(format!("there is no database file {location}")).into());
             }
             (Access::Read, false) => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_MEMORY,
+            // A writer that was killed leaves a journal, and the database cannot be read until SQLite has rolled that back.
+            (Access::Read, true) if Path::new(&format!("{location}-journal")).exists() => {
+                OpenFlags::SQLITE_OPEN_READ_WRITE
+            }
             (Access::Read, true) => OpenFlags::SQLITE_OPEN_READ_ONLY,
             (Access::Write, _) => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
         };

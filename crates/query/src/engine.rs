@@ -14,6 +14,10 @@ use crate::QueryLimits;
 const READERS: [&str; 7] =
     ["read_csv", "read_csv_auto", "read_json", "read_json_auto", "read_ndjson", "read_xlsx", "read_file"];
 
+/// The table for a reader's argument. A path must not get through, because DuckDB would hand it to a reader again, for ever.
+const TABLE: &str =
+    "CASE WHEN regexp_full_match(file, '_p[0-9]+') THEN file ELSE '\"reading other files is disabled\"' END";
+
 pub(crate) struct Engine<'a> {
     pub connection: Connection,
     limits: QueryLimits,
@@ -70,7 +74,7 @@ impl<'a> Engine<'a> {
         // A build without time zones has no such setting, and counts in UTC.
         let _ = connection.execute_batch("SET TimeZone = 'UTC'");
         let readers =
-            READERS.map(|reader| format!("CREATE MACRO {reader}(file) AS TABLE FROM query_table(file);")).concat();
+            READERS.map(|reader| format!("CREATE MACRO {reader}(file) AS TABLE FROM query_table({TABLE});")).concat();
         connection
             .execute_batch(&format!("{readers} SET enable_external_access = false; SET lock_configuration = true"))
             .map_err(failed)?;

@@ -76,10 +76,12 @@ impl CsvStyle {
         }
     }
 
-    /// Makes a cell of what has been added to `out` since `start`.
+    /// Makes a cell of the number that has been added to `out` since `start`. Its decimal comma needs quotes only where
+    /// it could be taken for the delimiter.
     #[inline]
-    pub fn end_cell(&self, out: &mut Vec<u8>, start: usize) {
-        let needs_quotes = out[start..].iter().any(|&byte| self.special[usize::from(byte)]);
+    pub fn end_number(&self, out: &mut Vec<u8>, start: usize, is_only_column: bool) {
+        let needs_quotes =
+            out[start..].iter().any(|&byte| byte == self.delimiter.as_bytes()[0] || (is_only_column && byte == b','));
         let text = out.split_off(if needs_quotes { start } else { out.len() });
         self.cell(out, &text);
     }

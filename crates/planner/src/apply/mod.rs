@@ -78,6 +78,7 @@ pub(crate) async fn apply<S: AsyncWriteStore>(plan: &Plan, store: &mut S) -> Res
         check.refuse(false)?;
     }
     plan.progress.start(Stage::Applying, live.len())?;
+    plan.progress.update(|counters| counters.errors = plan.problems.failed_rows().len() as u64)?;
     let mut run = Run { plan, stored: Overlay::default(), journal: None, is_started: false };
     let mut statuses = plan.statuses.clone();
     if plan.chunk.is_some() || needs_journal(plan, &live) {

@@ -85,7 +85,7 @@ pub async fn check_async(store: &mut impl AsyncWriteStore) -> Report {
             let _ = probe.store.rollback().await;
         )+};
     }
-    run!(values, fields, filters, lookups, order, stops, updates, deletes, rollback, ids, refusal, keyless);
+    run!(values, fields, filters, lookups, order, rollback, stops, updates, deletes, ids, refusal, keyless);
     match probe.store.read_journal("conformance").await {
         Ok(_) => {
             run!(journal);

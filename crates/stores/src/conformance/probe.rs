@@ -106,7 +106,7 @@ impl<S: AsyncWriteStore> Probe<'_, S> {
         action: Action,
         edits: &[(Values<'_>, Values<'_>)],
     ) -> Outcome<Batch> {
-        let stored = self.try_write(entity, action, edits, None).await.map_err(failed("write"))?;
+        let stored = self.try_write(entity, action, edits, Some(4)).await.map_err(failed("write"))?;
         if action != Action::Delete {
             expect(stored.len(), edits.len(), "`write` must give `stored` one record for each create or update.")?;
         }

@@ -47,10 +47,12 @@ impl Executor for Sqlx<'_> {
 
     async fn copy_out(&mut self, sql: &str, receive: &mut BytesReceiver<'_>) -> StoreResult {
         let mut pieces = self.connection.copy_out_raw(sql).await.map_err(failure)?;
+        // A `COPY` that is not read to its end leaves the driver out of step with the server.
+        let mut outcome = Ok(());
         while let Some(piece) = pieces.try_next().await.map_err(failure)? {
-            receive(&piece)?;
+            outcome = outcome.and_then(|()| receive(&piece));
         }
-        Ok(())
+        outcome
     }
 
     async fn copy_in(&mut self, sql: &str, pieces: &mut (dyn Iterator<Item = Vec<u8>> + Send)) -> StoreResult {

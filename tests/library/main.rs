@@ -1,0 +1,23 @@
+//! The library's tests that need no server.
+
+mod applying;
+mod database;
+mod deriving;
+mod exporting;
+mod files;
+mod formats;
+mod guarding;
+mod limits;
+#[path = "../support/model.rs"]
+mod model;
+mod planning;
+#[cfg(feature = "query")]
+mod queries;
+mod references;
+#[path = "../support/round_trip.rs"]
+mod round_trip;
+mod schemas;
+mod stores;
+mod typed_headers;
+mod values;
+mod workbooks;

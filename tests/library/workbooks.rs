@@ -1,0 +1,93 @@
+//! Workbooks, read as a spreadsheet shows them.
+
+use rowplan::{Code, Severity};
+use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
+
+use crate::database::{BLOG, Database, PEOPLE, counts};
+
+/// A workbook of sheets whose cells are text, or numbers where they start with `#`.
+fn book(sheets: &[(&str, &[&[&str]])], finish: impl Fn(&mut Worksheet)) -> Vec<u8> {
+    let mut book = Workbook::new();
+    for (name, rows) in sheets {
+        let sheet = book.add_worksheet().set_name(*name).unwrap();
+        for (row, column, cell) in
+            (0..).zip(*rows).flat_map(|(row, cells)| (0..).zip(*cells).map(move |(column, cell)| (row, column, *cell)))
+        {
+            match cell.strip_prefix('#') {
+                Some(number) => sheet.write(row, column, number.parse::<f64>().unwrap()),
+                None => sheet.write(row, column, cell),
+            }
+            .unwrap();
+        }
+        finish(sheet);
+    }
+    book.save_to_buffer().unwrap()
+}
+
+#[test]
+fn numbers_dates_formulas_and_merges_read_as_shown() {
+    let rows: &[&[&str]] = &[
+        &["Staff"],
+        &[],
+        &["code", "name", "pay", "hired", "phone"],
+        &["#12345", "Ann", "#0.30000000000000004"],
+        &["P4", "", "", "#45356"],
+    ];
+    let file = book(&[("May", rows)], |sheet| {
+        sheet
+            .write_with_format(
+                3,
+                3,
+                ExcelDateTime::from_ymd(2021, 4, 3).unwrap(),
+                &Format::new().set_num_format("m/d/yy"),
+            )
+            .unwrap();
+        sheet.write(4, 1, Formula::new("=B4&\"e\"").set_result("Anne")).unwrap();
+        sheet.merge_range(3, 4, 4, 4, "0555", &Format::new()).unwrap();
+    });
+    let database = Database::new(PEOPLE);
+    assert_eq!(database.run(file).changes().map(|change| change.row().unwrap()).collect::<Vec<_>>(), [4, 5]);
+    assert_eq!(
+        database.rows("SELECT code, name, pay, hired, phone FROM people WHERE name LIKE 'A%' ORDER BY 1"),
+        "12345|Ann|0.3|2021-04-03|0555 P4|Anne|∅|2024-03-05|0555"
+    );
+}
+
+#[test]
+fn error_cells_and_rounded_numbers_are_refused() {
+    let file = book(&[("May", &[&["code", "name"], &["P3"], &["#1234567890123456789", "Bo"]])], |sheet| {
+        sheet.write(1, 1, Formula::new("=A0").set_result("#REF!")).unwrap();
+    });
+    assert_eq!(Database::new(PEOPLE).errors(file), [(Code::CellError, 2), (Code::SpreadsheetDamage, 3)]);
+}
+
+#[test]
+fn sheets_are_chosen_without_a_guess() {
+    let (database, one): (_, &[&[&str]]) = (Database::new(PEOPLE), &[&["code", "name"], &["P3", "Ann"]]);
+    let sheets = [("Notes", &[&["Read me"][..]][..]), ("May", one), ("June", &[&["code", "name"], &["P4", "Bo"]])];
+    let file = book(&sheets, |_| ());
+    assert_eq!(database.errors(&file), [(Code::AmbiguousSheet, 0)]);
+    assert_eq!(database.errors_with(&database.import().sheet("July"), &file), [(Code::UnknownSheet, 0)]);
+    assert_eq!(counts(&database.try_plan(&database.import().sheet("May").sheet("June"), &file).unwrap()), [2, 0, 0, 0]);
+    let hidden = book(&sheets, |sheet| _ = sheet.set_hidden(sheet.name() == "June"));
+    assert_eq!(counts(&database.plan(&hidden)), [1, 0, 0, 0]);
+    assert_eq!(database.problems(&database.import(), &hidden, Severity::Warning), [(Code::SkippedSheet, 0)]);
+}
+
+#[test]
+fn sheets_make_one_plan_in_any_order() {
+    let database = Database::new(BLOG);
+    database.run(book(
+        &[
+            ("post", &[&["slug", "author", "tags"], &["new", "Cy", "go, rust"]]),
+            ("tag", &[&["name"], &["go"]]),
+            ("author", &[&["name"], &["Cy"]]),
+        ],
+        |_| (),
+    ));
+    assert_eq!(
+        database
+            .rows("SELECT author_id, tag_id FROM post JOIN post_tags ON post_id = id WHERE slug = 'new' ORDER BY 2"),
+        "3|2 3|3"
+    );
+}
