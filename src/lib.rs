@@ -19,7 +19,7 @@
 //! # Ok::<(), rowplan::Error>(())
 //! ```
 //!
-//! Start with [`Import`] or [`Export`].
+//! Start with the [`tutorial`], then [`Import`] and [`Export`].
 
 mod atomic;
 mod export;
@@ -71,3 +71,15 @@ pub mod store {
     #[cfg(feature = "postgres")]
     pub use rowplan_stores::postgres;
 }
+
+#[doc = include_str!("../docs/tutorial.md")]
+pub mod tutorial {}
+
+/// Runs the manual's examples as doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/exporting.md")]
+#[doc = include_str!("../docs/importing.md")]
+#[doc = include_str!("../docs/schemas.md")]
+#[doc = include_str!("../docs/stores.md")]
+mod manual {}

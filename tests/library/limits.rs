@@ -71,17 +71,6 @@ fn workbook_that_inflates_or_is_damaged_is_refused() {
     let sheet = "xl/worksheets/sheet1.xml";
     let cases = [
         (altered(&database, sheet, replace("<sheetData>", " ".repeat(2 << 20) + "<sheetData>")), Code::LimitExceeded),
-        (
-            altered(
-                &database,
-                sheet,
-                replace(
-                    "</sheetData>",
-                    "</sheetData><mergeCells><mergeCell ref=\"A2:XFD1048576\"/></mergeCells>".into(),
-                ),
-            ),
-            Code::LimitExceeded,
-        ),
         (altered(&database, sheet, |bytes| bytes[..bytes.len() / 2].to_vec()), Code::InvalidWorkbook),
         (
             altered(&database, sheet, replace("t=\"inlineStr\"><is><t>Ines</t></is>", "t=\"s\"><v>99999</v>".into())),

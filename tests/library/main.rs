@@ -8,6 +8,7 @@ mod files;
 mod formats;
 mod guarding;
 mod limits;
+mod manual;
 #[path = "../support/model.rs"]
 mod model;
 mod planning;

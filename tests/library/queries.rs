@@ -92,3 +92,17 @@ fn query_reaches_nothing_else_and_cannot_run_away() {
         assert!(message.contains(reason) && !message.contains("hidden") && !made.exists(), "{query}: {message}");
     }
 }
+
+#[test]
+fn mapping_in_the_manual_runs() {
+    let database = Database::new(
+        "CREATE TABLE employee (id TEXT PRIMARY KEY, name TEXT, active BOOLEAN, department TEXT, start_date DATE, manager_id TEXT REFERENCES employee)",
+    );
+    let mapping = Mapping::parse(&crate::manual::block(include_str!("../../docs/sql-mappings.md"), "yaml")).unwrap();
+    let files = [include_str!("../../examples/hr_uploads/employees.csv"), "manager_id,reports\n001,002/003\n"];
+    plan(&database, &mapping, &files).unwrap().apply(&mut database.store()).unwrap();
+    assert_eq!(
+        database.rows("SELECT * FROM employee WHERE id = '003'"),
+        "003|Example Clerk|0|Purchasing|2023-02-01|001"
+    );
+}

@@ -31,10 +31,10 @@ struct App {
 
 /// Refuses posts from other sites, and requests to a name that only pretends to be this machine.
 async fn guard(request: Request, next: Next) -> Response {
-    let text = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok());
-    let host = text("host").unwrap_or_default();
+    let [host, origin] = ["host", "origin"]
+        .map(|name| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default());
     let is_local = matches!(host.split(':').next(), Some("127.0.0.1" | "localhost"));
-    if !is_local || (request.method() != Method::GET && text("origin") != Some(&format!("http://{host}"))) {
+    if !is_local || (request.method() != Method::GET && origin != format!("http://{host}")) {
         return (StatusCode::FORBIDDEN, "This form must be sent from its own page.").into_response();
     }
     let mut response = next.run(request).await;
