@@ -190,7 +190,7 @@ fn planning(criterion: &mut Criterion, import: &Import, old: &str, new: &str) {
     let fresh = || {
         std::fs::copy(&kept, &work).and_then(|_| std::fs::File::open(&work)?.sync_all()).unwrap();
         let connection = Connection::open(&work).unwrap();
-        connection.execute_batch("PRAGMA cache_size = -98304").unwrap();
+        connection.execute_batch("PRAGMA cache_size = -49152").unwrap();
         (connection, new.to_owned())
     };
     time(&mut sync, "rowplan", fresh, |(connection, new)| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rowplan_formats::{Cell, CsvStyle, Format, JsonWriter, Kind, unguard};
 use rowplan_model::names::loose;
-use rowplan_model::{Decimal, Origin, Problems, Result};
+use rowplan_model::{Decimal, Origin, Problems, Progress, Result, Value};
 
 use crate::Upload;
 use crate::upload::Part;
@@ -81,7 +81,10 @@ impl Upload {
         let format = if json.is_some() { Format::Jsonl } else { Format::Csv };
         let mut file =
             FailedRows { origin: table.origin.clone(), entity: entity.clone(), format, rows: 0, bytes: Vec::new() };
-        let (out, mut reader) = (&mut file.bytes, table.rows());
+        if reasons.range((table.origin.table, 1)..=(table.origin.table, u32::MAX)).next().is_none() {
+            return Ok(file);
+        }
+        let (out, mut reader, rows) = (&mut file.bytes, table.rows(), part.rows(&Progress::new())?);
         if json.is_none() {
             out.extend(style.start());
             names.iter().for_each(|name| style.text(out, name.as_bytes()));
@@ -92,10 +95,13 @@ impl Upload {
                 continue;
             };
             let width = if table.dialect().is_some() { row.width() } else { bound.len() };
-            let cells = [Cell { text: &reasons, kind: Kind::String }]
-                .into_iter()
-                .chain((0..width).filter(is_kept).map(|column| row.cell(column)));
-            for (column, cell) in cells.enumerate() {
+            let value = |column| part.value(&rows, rows.numbers.binary_search(&row.number).ok()?, column);
+            let own = (0..width).filter(is_kept).map(|column| (row.cell(column), value(column)));
+            for (column, (cell, value)) in
+                [(Cell { text: &reasons, kind: Kind::String }, None)].into_iter().chain(own).enumerate()
+            {
+                let clear = value.and_then(|value| unmistakable(cell, &value.value()));
+                let cell = Cell { text: clear.as_deref().unwrap_or(cell.text), ..cell };
                 match &mut json {
                     Some(json) => json.cell(out, column, cell),
                     None if Decimal::parse(&cell.text.replace(',', ".")).is_some() => {
@@ -112,5 +118,32 @@ impl Upload {
             file.rows += 1;
         }
         Ok(file)
+    }
+}
+
+/// Another text for a date or number that only the rest of its column made clear, since that rest stays behind.
+fn unmistakable(cell: Cell<'_>, value: &Value<'_>) -> Option<String> {
+    let is_typed = matches!(cell.kind, Kind::Text | Kind::String);
+    let has_three_places = cell
+        .text
+        .trim()
+        .rsplit_once(['.', ','])
+        .is_some_and(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count() == 3);
+    match value {
+        Value::Integer(_) | Value::Decimal(_) | Value::Float(_) if has_three_places => {
+            let mark = cell.text.rmatches(['.', ',']).next()?;
+            Some(
+                value
+                    .to_string()
+                    .split_once('.')
+                    .map_or(value.to_string(), |(whole, fraction)| format!("{whole}{mark}{fraction:0<4}")),
+            )
+        }
+        Value::Date(_) | Value::DateTime(_) | Value::Timestamp(_)
+            if is_typed && cell.text.trim().find(['/', '.', '-']).is_some_and(|mark| mark <= 2) =>
+        {
+            Some(value.to_string())
+        }
+        _ => None,
     }
 }

@@ -117,7 +117,7 @@ impl Upload {
 }
 
 fn first_rows(part: &Part, rows: &Rows, count: usize) -> Vec<RowPreview> {
-    let (columns, mut reader, mut previews) = (&part.binding.columns, part.table.rows(), Vec::new());
+    let (mut reader, mut previews) = (part.table.rows(), Vec::new());
     while let Some(cells) = reader.advance().filter(|_| previews.len() < count.min(rows.numbers.len())) {
         let (index, mut preview) =
             (previews.len(), RowPreview { row: cells.number, values: Vec::new(), failed: Vec::new() });
@@ -125,21 +125,7 @@ fn first_rows(part: &Part, rows: &Rows, count: usize) -> Vec<RowPreview> {
             continue;
         }
         for (column, bound) in part.binding.bound.iter().enumerate() {
-            let packed = match &bound.target {
-                Some(Target::Field(field)) => columns
-                    .fields
-                    .iter()
-                    .position(|own| own.0 == *field)
-                    .map(|position| rows.values.row(index).get(position)),
-                Some(Target::Pointer(relation, path)) => {
-                    columns.pointers.iter().zip(&rows.pointers).find(|(own, _)| own.relation == *relation).and_then(
-                        |(own, values)| {
-                            Some(values.row(index).get(own.columns.iter().position(|(own, _)| own == path)?))
-                        },
-                    )
-                }
-                _ => None,
-            };
+            let packed = part.value(rows, index, column);
             preview.failed.extend(packed.is_some_and(Packed::is_unreadable).then_some(column));
             preview.values.push(match packed.filter(|packed| !packed.is_unreadable()) {
                 Some(packed) => packed.value().into_owned(),

@@ -2,10 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rowplan_formats::{Detection, Table, Unguided, open};
-use rowplan_mapping::{Binder, Binding, define_entity};
+use rowplan_mapping::{Binder, Binding, Target, define_entity};
 use rowplan_model::{
-    AsyncReadStore, Blocking, Code, EntityId, Input, Origin, Problem, Problems, Progress, ReadStore, Result, Rows,
-    Schema, run_blocking,
+    AsyncReadStore, Blocking, Code, EntityId, Input, Origin, Packed, Problem, Problems, Progress, ReadStore, Result,
+    Rows, Schema, run_blocking,
 };
 use rowplan_planner::{Mode, Plan};
 use rowplan_stores::MemoryStore;
@@ -36,6 +36,24 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    /// What one cell of the row at `index` was read as, if its column fills a field or a relation.
+    pub fn value<'r>(&self, rows: &'r Rows, index: usize, column: usize) -> Option<Packed<'r>> {
+        let columns = &self.binding.columns;
+        match &self.binding.bound.get(column)?.target {
+            Some(Target::Field(field)) => columns
+                .fields
+                .iter()
+                .position(|own| own.0 == *field)
+                .map(|position| rows.values.row(index).get(position)),
+            Some(Target::Pointer(relation, path)) => {
+                columns.pointers.iter().zip(&rows.pointers).find(|(own, _)| own.relation == *relation).and_then(
+                    |(own, values)| Some(values.row(index).get(own.columns.iter().position(|(own, _)| own == path)?)),
+                )
+            }
+            _ => None,
+        }
+    }
+
     pub fn rows(&self, progress: &Progress) -> Result<Arc<Rows>> {
         let read = || {
             tracing::info_span!("read", bytes = self.table.size())

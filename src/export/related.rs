@@ -207,7 +207,8 @@ impl<'a> Related<'a> {
             // A blank cell in its place would clear the reference on import.
             record = targets.next().ok_or_else(|| {
                 let (entity, key) = (&self.layout.schema[step.entity].name, record.get(step.ours[step.ours.len() - 1].index()).value());
-                Problem::because(Code::CannotExport, format!("a record refers to {entity} {key}, which is not there or not in scope; mend it, or choose the columns (--columns)"))
+                let key = if self.layout.fences[step.entity].filter.is_empty() { key } else { "out of scope".into() };
+                Problem::because(Code::CannotExport, format!("a record refers to {entity} {key}, which cannot be found; mend it, or choose the columns (--columns)"))
             })?;
         }
         Ok(record.get(field.index()))

@@ -150,3 +150,37 @@ fn failed_rows_keep_their_cells_and_re_import() {
         assert_eq!(database.rows("SELECT name FROM people WHERE code = 'P4'"), "=Bo");
     }
 }
+
+#[test]
+fn failed_rows_mean_the_same_without_the_rest_of_their_column() {
+    let database = Database::new("CREATE TABLE t (k TEXT PRIMARY KEY, n DECIMAL(9,3), day DATE, m INTEGER)");
+    let file = "k,n,day,m\na,\"1,5\",25/04/2024,1\nb,1.250,03/04/2024,bad\nc,\"1,125\",,bad\n";
+    let failed = database.import().bytes("", file).unwrap().failed_rows(database.plan(file).problems()).unwrap();
+    database.run(String::from_utf8_lossy(&failed[0].bytes).replace(",bad", ",2"));
+    assert_eq!(database.rows("SELECT * FROM t"), "b|1250|2024-04-03|2 c|1.125|∅|2");
+}
+
+#[test]
+fn undo_does_not_point_at_another_record_that_has_the_old_targets_id() {
+    for file in ["post.slug,post.author.name\nhello,Ines\n", "post.slug,post._DELETE\nhello,true\n"] {
+        let database = Database::new(&format!("{BLOG} UPDATE post SET author_id = 2"));
+        let receipt = database.run(file);
+        database.sql("DELETE FROM author WHERE id = 2; INSERT INTO author (name) VALUES ('Other')");
+        assert_eq!(
+            receipt.undo(&mut database.store()).unwrap().apply(&mut database.store()).unwrap_err().code(),
+            Some(Code::Stale)
+        );
+    }
+}
+
+#[test]
+fn two_references_may_share_a_target() {
+    let database = Database::new(BLOG);
+    let upload = database
+        .import()
+        .bytes("post.csv", "slug,author.name\nnew,Omar\n")
+        .unwrap()
+        .and_bytes("author.csv", "name,mentor.name\nCy,Omar\n")
+        .unwrap();
+    assert_eq!(upload.plan(&mut database.store()).unwrap().apply(&mut database.store()).unwrap().counts().create, 2);
+}

@@ -160,3 +160,15 @@ fn stamps_merge_three_ways() {
         );
     }
 }
+
+#[test]
+fn records_called_total_or_nothing_survive_the_round_trip() {
+    for (keys, format) in
+        [("('A', 1), ('B', 2), ('Total', 3)", Format::Csv), ("('', 1), ('A', 2), ('B', 3)", Format::Json)]
+    {
+        let database =
+            Database::new(&format!("CREATE TABLE t (k TEXT PRIMARY KEY, n INTEGER); INSERT INTO t VALUES {keys}"));
+        let file = bytes(&database, &Export::new(&database.schema, "t").format(format));
+        assert_eq!(counts(&database.try_plan(&database.import().prune(true), file).unwrap()), [0, 0, 0, 3]);
+    }
+}

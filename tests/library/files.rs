@@ -15,6 +15,7 @@ fn every_layout_gives_the_clean_files_records() {
         "sep=;\ncode;name;pay\nP3;Zoë Lee;1,5\nP4;Ann;20\n",
         "Staff, May\n\n\nCODE\tName \tpay\nP3\t Zoë Lee \t1.5\n\n\t\t\nP4\tAnn\t20\n",
         "# made by the old system\n# on Monday, at noon\ncode|name|pay\nP3|Zoë Lee|1.5\n# page two\nP4|Ann|20\n",
+        "```csv\ncode,name,pay\nP3,Zoë Lee,1.5\nP4,Ann,20\n```\n",
         "code,name,pay,,\nP3,Zoë Lee,1.5,,\nP4,Ann,20,,\n",
         "code,name,pay\nP3,Zoë Lee,1.5,\nP4,Ann,20,\n",
         "code, name, pay\nP3, \"Zoë Lee\", 1.5\nP4, \"Ann\", 20\n",
@@ -146,4 +147,16 @@ fn dialects_that_mislead_other_sniffers_are_found() {
     let sniff = |text: &str| Import::new(&Schema::default()).sniff(text.as_bytes()).unwrap().dialect.unwrap();
     cases.into_iter().for_each(|(text, delimiter)| assert_eq!(sniff(&text).delimiter, delimiter, "{text}"));
     assert_eq!(sniff("a,b\n\"say \\\"hi\\\"\",1\n\"x\",2\n").escape, Escape::Backslash);
+}
+
+#[test]
+fn without_a_schema_titles_are_skipped_and_a_header_with_gaps_is_not() {
+    let cases = [
+        ("Staff,May\n\na,b,c,d\n1,2,3,4\n5,6,7,8\n", "a,b,c,d"),
+        (",b,,d\n1,x,3,y\n5,x,7,y\n", ",b,,d"),
+        ("Who,,Pay\ncode,name,net\n1,x,3\n", "code,name,net"),
+    ];
+    for (file, header) in cases {
+        assert_eq!(Import::new(&Schema::default()).raw(file).unwrap().header().unwrap().join(","), header);
+    }
 }

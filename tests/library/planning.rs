@@ -215,3 +215,19 @@ fn large_file_gives_one_plan_with_or_without_a_thread() {
         .map(|threads| database.try_plan(&database.import().threads(threads).prune(true), file(1)).unwrap());
     assert_eq!((counts(&with)[0], counts(&with)[2], with.to_string()), (15_000, 2, without.to_string()));
 }
+
+#[test]
+fn skipping_a_row_never_costs_a_record() {
+    let database = Database::new(BLOG);
+    assert_eq!(
+        counts(database.try_plan(&database.import().prune(true), "tag.id,tag.name\n1,rust\n").unwrap().skip_errors()),
+        [0; 4]
+    );
+    let keyless = Database::new("CREATE TABLE t (a TEXT NOT NULL, n INTEGER); INSERT INTO t VALUES ('a', 1), ('b', 2)");
+    for file in ["a,n\na,1\nb,bad\n", "a,n\na,1\n,2\n"] {
+        assert!(
+            !keyless.try_plan(&keyless.import().mode(Mode::Replace), file).unwrap().skip_errors().can_apply(),
+            "{file}"
+        );
+    }
+}

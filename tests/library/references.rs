@@ -182,3 +182,20 @@ fn what_needs_a_failed_or_deselected_change_is_left_out() {
     plan.apply(&mut database.store()).unwrap();
     assert_eq!(database.rows("SELECT name FROM author WHERE id > 2 ORDER BY 1"), "B C D");
 }
+
+#[test]
+fn reference_is_written_in_the_form_that_its_target_is_stored_in() {
+    let database = Database::new(
+        "CREATE TABLE a (id UUID PRIMARY KEY DEFAULT (hex(randomblob(16))), name TEXT UNIQUE); CREATE TABLE b (code TEXT PRIMARY KEY, a_id UUID REFERENCES a);
+         INSERT INTO a (name) VALUES ('old')",
+    );
+    let upload = database
+        .import()
+        .bytes("a.csv", "name\nnew\n")
+        .unwrap()
+        .and_bytes("b.csv", "code,a.name\nx,old\ny,new\n")
+        .unwrap();
+    let receipt = upload.plan(&mut database.store()).unwrap().apply(&mut database.store()).unwrap();
+    assert_eq!(database.rows("SELECT code, name FROM b JOIN a ON id = a_id ORDER BY 1"), "x|old y|new");
+    receipt.undo(&mut database.store()).unwrap().apply(&mut database.store()).unwrap();
+}

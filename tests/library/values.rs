@@ -62,6 +62,7 @@ fn one_decimal_mark_holds_for_a_column() {
                 &["12,34,5", "1.2.3", "--1", "(1", "abc", "1 2", "1e"],
                 "invalid_number | invalid_number | invalid_number | invalid_number | invalid_number | invalid_number | unexpected_unit",
             ),
+            (&["５２．５", "#DIV/0!"], "52.5 | cell_error"),
             (&["€5", "5%", "5 kg"], "unexpected_unit | unexpected_unit | unexpected_unit"),
             (
                 &["123456789012345678901234567890.000000000000000001"],

@@ -50,6 +50,9 @@ pub enum Job {
     Apply {
         /// The file that `plan --out` saved
         plan: PathBuf,
+        /// Write N changes at a time, and keep each write; applying the plan again resumes
+        #[arg(long, value_name = "N")]
+        chunk: Option<usize>,
         #[command(flatten)]
         database: Database,
         #[command(flatten)]
@@ -256,9 +259,6 @@ pub struct Writing {
     /// Save what was done, for `undo`
     #[arg(long, value_name = "FILE")]
     pub receipt: Option<PathBuf>,
-    /// Write N changes at a time; applying the saved plan again resumes
-    #[arg(long, value_name = "N")]
-    pub chunk: Option<usize>,
 }
 
 #[derive(Args)]

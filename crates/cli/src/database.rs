@@ -53,7 +53,7 @@ impl Host {
 
     /// With room for the pages that a large plan changes, SQLite writes each of them once.
     pub async fn prepare_to_write(&self) -> Result<()> {
-        self.execute("PRAGMA cache_size = -98304", "").await
+        self.execute("PRAGMA cache_size = -49152", "").await
     }
 
     /// Begins a transaction around an apply. Ending the process without a commit rolls it back.
@@ -82,6 +82,7 @@ pub fn run(job: &Job, output: &mut Output) -> Result<()> {
         Job::Export(exporting) | Job::Template(exporting) => (&exporting.database, Access::Read, false),
         Job::Schema(database) => (database, Access::Read, false),
     };
+    crate::files::keep_apart(job, database)?;
     let is_new = !database.db.contains("://") && !Path::new(&database.db).exists();
     let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let host = Host::open(&database.db, access, may_be_new).await?;
@@ -122,9 +123,11 @@ async fn dispatch(
         Job::Plan { input, review, out } => session.plan_only(input, review, out.as_deref()).await,
         Job::Import { input, review, writing } => {
             let plan = session.plan(input, review).await?;
-            session.apply(plan, writing, writing.yes).await
+            session.apply(plan, writing, writing.yes, None).await
         }
-        Job::Apply { plan, database, review, writing } => session.apply_saved(plan, database, review, writing).await,
+        Job::Apply { plan, chunk, database, review, writing } => {
+            session.apply_saved(plan, database, review, writing, *chunk).await
+        }
         Job::Undo { done, database, review, writing } => session.undo(done, database, review, writing).await,
         Job::Export(exporting) => export::run(exporting, false, schema, session.store, session.output).await,
         Job::Template(exporting) => export::run(exporting, true, schema, session.store, session.output).await,

@@ -131,26 +131,33 @@ impl<S: AsyncWriteStore> Session<'_, S> {
         database: &Database,
         review: &Review,
         writing: &Writing,
+        chunk: Option<usize>,
     ) -> Result<()> {
         let plan = self.import(database).create_entity(true).load_plan(look::reader(path)?)?;
         let plan = self.review(plan, review)?;
-        self.apply(plan, writing, true).await
+        self.apply(plan, writing, true, chunk).await
     }
 
     pub async fn undo(&mut self, path: &Path, database: &Database, review: &Review, writing: &Writing) -> Result<()> {
         let plan = self.import(database).load_receipt(look::reader(path)?)?.undo_async(self.store).await?;
         let plan = self.review(plan, review)?;
-        self.apply(plan, writing, writing.yes).await
+        self.apply(plan, writing, writing.yes, None).await
     }
 
-    pub async fn apply(&mut self, mut plan: Plan, writing: &Writing, is_agreed: bool) -> Result<()> {
+    pub async fn apply(
+        &mut self,
+        mut plan: Plan,
+        writing: &Writing,
+        is_agreed: bool,
+        chunk: Option<usize>,
+    ) -> Result<()> {
         let mut file = writing.receipt.as_ref().map(AtomicFile::create).transpose()?;
         if !plan.is_empty() && !is_agreed {
             self.ask()?;
         }
-        writing.chunk.iter().for_each(|&size| _ = plan.in_chunks(size));
+        chunk.iter().for_each(|&size| _ = plan.in_chunks(size));
         // Changes whose receipt could not be saved could not be undone, so both are kept or neither is.
-        let is_joint = file.is_some() && writing.chunk.is_none();
+        let is_joint = file.is_some() && chunk.is_none();
         self.host.prepare_to_write().await?;
         if is_joint {
             self.host.begin().await?;
@@ -158,7 +165,7 @@ impl<S: AsyncWriteStore> Session<'_, S> {
         let bar = Bar::start(&self.progress);
         let receipt = plan.progress(&self.progress).apply_async(self.store).await;
         drop(bar);
-        self.output.is_partly_written = writing.chunk.is_some();
+        self.output.is_partly_written = chunk.is_some();
         let receipt = receipt?;
         if let Some(file) = &mut file {
             receipt.save(&mut *file)?;

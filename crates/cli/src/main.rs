@@ -3,6 +3,7 @@
 mod args;
 mod database;
 mod export;
+mod files;
 mod import;
 mod look;
 mod mapping;
@@ -14,6 +15,10 @@ use std::process::ExitCode;
 use args::{Arguments, Command};
 use clap::Parser;
 use output::Output;
+
+/// It asks for huge pages, without which matching a large file waits on the processor's page tables.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();

@@ -59,6 +59,11 @@ fn nothing_is_written_without_consent_or_a_place_for_the_receipt() {
         let (status, printed) = run(folder.path(), &format!("import staff.csv --db hotel.db{words}"));
         assert!(status == 1 && printed.contains(reason) && printed.contains("Nothing was written"), "{printed}");
     }
+    for output in ["--receipt hotel.db", "--failed-rows ./staff.csv", "--receipt same --failed-rows same"] {
+        assert!(
+            run(folder.path(), &format!("import staff.csv --db hotel.db --yes {output}")).1.contains("would replace")
+        );
+    }
     assert_eq!(std::fs::read(folder.path().join("hotel.db")).unwrap(), before);
     assert_eq!(run(folder.path(), "import staff.csv --db hotel.db --mode sync").0, 2);
     assert_eq!(report(folder.path(), "plan staff.csv --db typo.db")["problems"][0]["code"], "store_failed");

@@ -22,6 +22,11 @@ pub struct RawRow {
 }
 
 impl RawRow {
+    /// Its filled cells, with a merged one counted once.
+    fn names(&self) -> usize {
+        self.cells.chunk_by(|a, b| a == b).filter(|run| !run[0].trim().is_empty()).count()
+    }
+
     /// Whether it starts as a comment does.
     pub fn is_comment(&self) -> bool {
         self.cells
@@ -69,13 +74,16 @@ pub fn likely_header(rows: &[RawRow]) -> usize {
     let is_header = |(index, row): &(usize, &RawRow)| {
         let Some(next) = rows.get(index + 1) else { return true };
         // A title, or a row of group names, has fewer names than the row of words below it, or repeats merged ones.
-        let mut names: Vec<_> = row.cells.iter().filter(|cell| !cell.trim().is_empty()).collect();
-        names.dedup();
-        let is_over_header =
-            names.len() < next.filled && next.words == next.filled && names.len() * 3 <= next.filled * 2;
+        let is_over_header = next.words == next.filled && row.names() * 3 <= next.names() * 2;
+        // A header with gaps is followed at once by values, where a title is not.
+        let has_gaps = row.filled > 1
+            && row.words == row.filled
+            && next.filled >= usual
+            && next.words < next.filled
+            && row.cells.len() >= next.cells.len();
         let is_comment = row.is_comment() && (row.cells.len() != next.cells.len() || row.filled < usual);
         let is_narrow = row.filled * 2 <= usual && usual > 1 && (row.filled <= 2 || row.cells.len() < next.cells.len());
-        !is_over_header && !is_comment && !is_narrow
+        !is_over_header && !is_comment && (!is_narrow || has_gaps)
     };
     rows.iter().enumerate().find(is_header).map_or(0, |(index, _)| index)
 }

@@ -168,6 +168,9 @@ impl Binding {
             limits: options.limits,
         };
         binding.look_around_header(top);
+        if prefixed || binding.stamp.is_some() {
+            binding.frame.mark_as_export();
+        }
         Ok(binding)
     }
 

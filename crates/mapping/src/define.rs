@@ -32,6 +32,7 @@ pub fn define_entity(
         )
     });
     let (mut entity, mut inferred, prefix) = (Entity::new(name), None, format!("{name}."));
+    let mut names = std::collections::HashSet::new();
     for (column, written) in frame.headers.iter().enumerate() {
         let invalid =
             |reason| Problem::because(Code::InvalidHeader, reason).at(&table.origin, None).in_column(written.as_str());
@@ -61,7 +62,7 @@ pub fn define_entity(
                 field
             }
         };
-        if entity.field_id(&field.name).is_some() {
+        if !names.insert(field.name.to_ascii_lowercase()) {
             let problem = Problem::new(Code::DuplicateColumn).with("other", &field.name).with("field", &field.name);
             return Err(problem.at(&table.origin, None).in_column(written.as_str()).into());
         }

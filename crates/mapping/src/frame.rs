@@ -87,13 +87,18 @@ impl Frame {
         }
     }
 
+    /// Under an export's headers, a full row is a record although it is called Total.
+    pub fn mark_as_export(&mut self) {
+        self.total = self.total.filter(|total| !total.is_full);
+    }
+
     /// How many of a row's cells count. Those after them are absent.
     #[inline]
     pub fn present(&self, row: &Cells<'_>) -> usize {
         if self.widths.is_some() { row.width() } else { usize::MAX }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn judge(&self, row: &Cells<'_>, origin: &Origin, problems: &mut Problems) -> Verdict {
         let is_plain = self.widths.is_none_or(|(least, _)| (least..=self.headers.len()).contains(&row.width()))
             && row.number > self.units_row.unwrap_or(self.header_row)
@@ -111,7 +116,7 @@ impl Frame {
         if number <= self.header_row || (row.is_blank() && !has_members) {
             return Verdict::Skipped;
         }
-        let is_comment = first.starts_with('#') && (self.has_comments || first.starts_with("# "));
+        let is_comment = first.starts_with("# ") || (self.has_comments && (first.starts_with('#') || first == "```"));
         let is_repeat = !self.repeated.is_empty()
             && row.iter().map(|cell| cell.text.trim_start_matches('\u{FEFF}')).eq(&self.repeated);
         let total = self.total.filter(|total| total.row == number);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rowplan_formats::{Cell, Cells, Kind, Table};
+use rowplan_formats::{Cells, Table};
 use rowplan_model::{Batch, Code, Limits, Packed, Problem, Problems, Progress, Result, RowState, Rows, Stage, Value};
 
 use crate::Binding;
@@ -87,31 +87,19 @@ impl Binding {
 
     #[inline]
     fn read_row(&mut self, row: &Cells<'_>, verdict: Verdict, rows: &mut Rows, flag: &mut Batch) -> RowState {
-        let present = self.frame.present(row);
-        let cell =
-            |column: usize| if column < present { row.cell(column) } else { Cell { text: "", kind: Kind::Absent } };
-        let mut flaws = Vec::new();
-        let mut read = |slots: &mut [Slot], out: &mut Batch| {
-            for slot in slots {
-                if verdict == Verdict::Broken {
-                    out.push_packed(Packed::UNREADABLE);
-                } else if let Err(flaw) = slot.reader.read(cell(slot.column), out) {
-                    out.push_packed(Packed::UNREADABLE);
-                    flaws.push((slot.column, flaw));
-                }
-            }
-            out.end_row();
-        };
-        read(&mut self.fields, &mut rows.values);
-        self.pointers.iter_mut().zip(&mut rows.pointers).for_each(|(slots, out)| read(slots, out));
+        let (present, mut flaws) = ((verdict == Verdict::Data).then(|| self.frame.present(row)), Vec::new());
+        read_slots(&mut self.fields, row, present, &mut rows.values, &mut flaws);
+        for (slots, out) in self.pointers.iter_mut().zip(&mut rows.pointers) {
+            read_slots(slots, row, present, out, &mut flaws);
+        }
         let mut deletes = false;
         if let Some(slot) = &mut self.delete {
             flag.truncate(0);
-            read(std::slice::from_mut(slot), flag);
+            read_slots(std::slice::from_mut(slot), row, present, flag, &mut flaws);
             deletes = flag.row(0).get(0).value() == Value::Boolean(true);
         }
         if let Some(column) = self.stamp {
-            rows.stamps.push_text(cell(column).text.trim().as_bytes());
+            rows.stamps.push_text(row.cell(column).text.trim().as_bytes());
             rows.stamps.end_row();
         }
         match verdict {
@@ -132,4 +120,25 @@ impl Binding {
         }
         RowState::Failed
     }
+}
+
+/// Adds a row of the slots' values. `present` is how many cells count, unless the row is broken.
+fn read_slots(
+    slots: &mut [Slot],
+    row: &Cells<'_>,
+    present: Option<usize>,
+    out: &mut Batch,
+    flaws: &mut Vec<(usize, Flaw)>,
+) {
+    let Some(present) = present else { return out.push_values(slots.iter().map(|_| Packed::UNREADABLE)) };
+    let row = *row;
+    for slot in slots {
+        if slot.column >= present {
+            out.push_packed(Packed::ABSENT);
+        } else if let Err(flaw) = slot.reader.read(row.cell(slot.column), out) {
+            out.push_packed(Packed::UNREADABLE);
+            flaws.push((slot.column, flaw));
+        }
+    }
+    out.end_row();
 }

@@ -29,6 +29,8 @@ pub(crate) struct Total {
     pub row: u32,
     /// Whether its numbers are the sums, or the counts, of their columns.
     pub adds_up: bool,
+    /// Whether it has no blank cell, as a record's row may and a total's seldom does.
+    pub is_full: bool,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -77,7 +79,11 @@ pub(crate) fn find(table: &Table, header_row: u32) -> Option<Total> {
                 .filled()
                 .filter(|&column| column != label && row.cell(column).text.contains(char::is_alphanumeric))
                 .collect();
-            return Some(Total { row: last, adds_up: !figures.is_empty() && figures.into_iter().all(is_right) });
+            return Some(Total {
+                row: last,
+                is_full: row.filled().count() == sums.len(),
+                adds_up: !figures.is_empty() && figures.into_iter().all(is_right),
+            });
         }
         if row.number > header_row && !row.is_blank() {
             count += 1.0;

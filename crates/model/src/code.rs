@@ -108,7 +108,7 @@ codes! {
     Error OutOfScope "out_of_scope" "The record would be outside this import, which is limited to {scope}."
     Error NotAllowed "not_allowed" "This is not allowed: {reason}."
     Error EmptyPrune "empty_prune" "The file has no data rows, so pruning would delete every record of {entity}. Check the file."
-    Warning PruneStopped "prune_stopped" "Nothing is pruned from {entity}, because the key of this row cannot be read."
+    Warning PruneStopped "prune_stopped" "Nothing is pruned from {entity}, because it is unclear which record this row is for."
     Error TooManyDeletes "too_many_deletes" "Pruning would remove {count} of the {total} records of {entity}. If that is meant, allow it (--max-delete {count})."
     Error InvalidStamp "invalid_stamp" "The stamp has been altered. Export the file again, or clear the cell to overwrite the record."
     Error Conflict "conflict" "{field} was changed here to \"{value}\" and, since the export, to \"{stored}\" in the store. Export again and redo the edit."

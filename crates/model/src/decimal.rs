@@ -25,24 +25,28 @@ impl<'a> Decimal<'a> {
     /// For a plain number that at most needs zeros cut from its end, the length that remains.
     #[inline]
     pub fn shortest_prefix(text: &[u8]) -> Option<usize> {
+        Self::measure(text).map(|(length, _)| length)
+    }
+
+    /// As [`shortest_prefix`](Self::shortest_prefix), with the position of the point, or of the end if there is none.
+    #[inline(always)]
+    pub fn measure(text: &[u8]) -> Option<(usize, usize)> {
         let start = usize::from(text.first() == Some(&b'-'));
         let point = start + text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        if point == start || (text[start] == b'0' && point > start + 1) {
+        if point == start
+            || (text[start] == b'0' && point > start + 1)
+            || text.get(point).is_some_and(|&byte| byte != b'.')
+        {
             return None;
         }
         let mut end = point;
-        if point < text.len() {
-            if text[point] != b'.' {
+        for (at, &byte) in (point + 1..).zip(text.get(point + 1..).unwrap_or_default()) {
+            if !byte.is_ascii_digit() {
                 return None;
             }
-            for (at, &byte) in text.iter().enumerate().skip(point + 1) {
-                if !byte.is_ascii_digit() {
-                    return None;
-                }
-                end = if byte == b'0' { end } else { at + 1 };
-            }
+            end = if byte == b'0' { end } else { at + 1 };
         }
-        (text[..end] != *b"-0").then_some(end)
+        (start == 0 || text[..end] != *b"-0").then_some((end, point))
     }
 
     fn rewrite(text: &str) -> Option<Decimal<'static>> {

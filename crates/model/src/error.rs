@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub type StoreResult<T = ()> = std::result::Result<T, StoreError>;
 
 /// What stopped the work.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The input, the schema or the plan was refused, for these reasons.
@@ -52,6 +52,15 @@ impl Error {
     /// The code of the first error among [`problems`](Self::problems).
     pub fn code(&self) -> Option<Code> {
         self.problems().errors().next().map(|problem| problem.code)
+    }
+}
+
+/// Each error on a line of its own, since this is what `unwrap` and a failing `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> =
+            self.problems().errors().take(20).map(|problem| format!("{problem} [{}]", problem.code.name())).collect();
+        out.write_str(&lines.join("\n"))
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
 /// Reads exactly `YYYY-MM-DD`.
-#[inline]
+#[inline(always)]
 pub fn date(text: &[u8]) -> Option<Date> {
     let &[a, b, c, d, b'-', e, f, b'-', g, h] = text else { return None };
     Date::new(i16::from(pair(a, b)?) * 100 + i16::from(pair(c, d)?), pair(e, f)?, pair(g, h)?).ok()

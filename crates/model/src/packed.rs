@@ -107,6 +107,12 @@ impl<'a> Packed<'a> {
         Some(Pending { change: u32::from_be_bytes([a, b, c, d]), field: FieldId(u16::from_be_bytes([e, f])) })
     }
 
+    /// Whether the value has [other spellings](Self::spellings).
+    #[inline]
+    pub fn is_spelled(self) -> bool {
+        self.0[0] == SPELLED
+    }
+
     /// The value without its other spellings.
     #[inline]
     pub fn plain(self) -> Self {
@@ -204,7 +210,7 @@ fn time(bytes: &[u8]) -> Option<Time> {
     Time::new(bytes[0] as i8, bytes[1] as i8, bytes[2] as i8, i32::from_be_bytes(array(&bytes[3..]))).ok()
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn put_text(out: &mut Vec<u8>, text: &[u8]) {
     if text.len() < usize::from(NULL) {
         out.push(text.len() as u8);

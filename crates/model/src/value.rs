@@ -91,6 +91,18 @@ impl Value<'_> {
         if let Self::Integer(number) = self { Some(*number) } else { None }
     }
 
+    /// Whether this text is the value's plain form.
+    pub fn is_written_as(&self, text: &str) -> bool {
+        struct Rest<'t>(&'t str);
+        impl fmt::Write for Rest<'_> {
+            fn write_str(&mut self, piece: &str) -> fmt::Result {
+                self.0.strip_prefix(piece).map(|rest| self.0 = rest).ok_or(fmt::Error)
+            }
+        }
+        let mut rest = Rest(text);
+        fmt::write(&mut rest, format_args!("{self}")).is_ok() && rest.0.is_empty()
+    }
+
     /// Orders two values: null first, then by meaning, with text by code point.
     pub fn compare(&self, other: &Value<'_>) -> Ordering {
         match (self, other) {

@@ -1,10 +1,11 @@
 use std::io;
 
 use rowplan_model::{
-    Action, AsyncReadStore, Batch, Blocking, Generated, Packed, Problems, ReadStore, Result, Schema, run_blocking,
+    Action, AsyncReadStore, Batch, Blocking, EntityId, Generated, Key, KeySet, Packed, Problems, ReadStore, Result,
+    Row, Schema, run_blocking,
 };
 
-use crate::changes::{Changes, Head, Status};
+use crate::changes::{Changes, Head, Reason, Status, address};
 use crate::source::Source;
 use crate::{Change, Counts, Guard, Plan, saved};
 
@@ -72,13 +73,42 @@ impl Receipt {
         );
         // The id follows from the original's, so that the journal lets a receipt be undone once.
         (plan.id, plan.is_undo, plan.is_own) = (format!("{}-undo", done.id), true, done.is_own);
-        plan.set_targets(Changes {
-            heads: done.targets.heads.iter().map(|&head| Head { reason: crate::Reason::Row, ..head }).collect(),
-            ..(*done.targets).clone()
-        });
+        plan.set_targets(self.former_targets());
         let progress = plan.progress.clone();
         plan.judge(&mut Source::new(store, &done.schema, &progress), &[], &[]).await?;
         Ok(plan)
+    }
+
+    /// The targets, of which those that undo points at again must be unchanged, unless it is undo that restores them.
+    fn former_targets(&self) -> Changes {
+        let (done, mut targets, mut changed) = (&self.0, (*self.0.targets).clone(), KeySet::default());
+        let identity = |id: EntityId, key: &Key, record: Row<'_>| {
+            let parts = key.fields.iter().flat_map(|field| record.get(field.index()).plain().bytes()).copied();
+            [id.index(), key.fields[0].index()]
+                .into_iter()
+                .flat_map(usize::to_be_bytes)
+                .chain(parts)
+                .collect::<Vec<_>>()
+        };
+        for (head, record) in done
+            .changes
+            .heads
+            .iter()
+            .zip(done.changes.before.rows())
+            .filter(|(_, record)| !targets.heads.is_empty() && !record.is_empty())
+        {
+            done.schema[head.entity]
+                .keys
+                .iter()
+                .for_each(|key| _ = changed.insert(&identity(head.entity, key, record.clone())));
+        }
+        for (head, record) in targets.heads.iter_mut().zip(done.targets.before.rows()) {
+            let entity = &done.schema[head.entity];
+            let is_changed = address(entity, &record)
+                .is_some_and(|key| changed.find(&identity(head.entity, &entity.keys[key], record)).is_some());
+            head.reason = if head.reason == Reason::Row && !is_changed { Reason::Target } else { Reason::Row };
+        }
+        targets
     }
 
     fn inverse(&self) -> Changes {

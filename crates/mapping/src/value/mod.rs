@@ -136,28 +136,17 @@ impl CellReader {
         match self.usual {
             Usual::Text { most_bytes } => {
                 let (&first, &last) = (text.first()?, text.last()?);
-                let is_bare = |byte: u8, letter: fn(&str) -> Option<char>| match byte {
-                    ..=b' ' => false,
-                    0x80.. => letter(cell.text).is_some_and(|letter| !is_padding(letter)),
-                    _ => true,
-                };
-                let may_be_altered =
-                    first == b'\'' || (first <= b'9' && text.len() > 4 && text[text.len() - 4..].contains(&b'+'));
-                let is_whole =
-                    is_bare(first, |text| text.chars().next()) && is_bare(last, |text| text.chars().next_back());
-                (is_whole
-                    && !may_be_altered
-                    && text.len() <= most_bytes
-                    && matches!(cell.kind, Kind::Text | Kind::String))
-                .then(|| out.push_text(text))
+                let is_as_meant =
+                    (first > b'9' && first.is_ascii() && last.is_ascii_graphic()) || is_as_meant(cell.text);
+                (is_as_meant && text.len() <= most_bytes && matches!(cell.kind, Kind::Text | Kind::String))
+                    .then(|| out.push_text(text))
             }
             Usual::Integer { least, most } => number::plain_integer(text)
                 .filter(|number| (least..=most).contains(number))
                 .filter(|_| cell.kind != Kind::Float || text.len() <= 15)
                 .map(|number| out.push_integer(number)),
             Usual::Decimal { most_whole, most_fraction, most_bytes } => {
-                let length = Decimal::shortest_prefix(text).filter(|&length| length <= most_bytes)?;
-                let point = text.iter().position(|&byte| byte == b'.').unwrap_or(text.len());
+                let (length, point) = Decimal::measure(text).filter(|&(length, _)| length <= most_bytes)?;
                 let is_clear = point == text.len() || cell.kind != Kind::Text;
                 let fits = point <= most_whole && length.saturating_sub(point + 1) <= most_fraction;
                 // With three digits after it, a point could be grouping thousands.
@@ -189,7 +178,15 @@ impl CellReader {
         if !is_text || (is_typed && !self.field.keep_spaces) {
             text = text.trim_matches(is_padding);
         }
+        let narrowed = (!is_text && !text.is_ascii()).then(|| scalar::narrowed(&self.field.kind, text)).flatten();
+        text = narrowed.as_deref().unwrap_or(text);
         let value = match text {
+            _ if !self.field.kind.is_text()
+                && scalar::SHEET_ERRORS.contains(&text)
+                && !matches!(self.field.kind, Type::List(_)) =>
+            {
+                return Err(flaw(Code::CellError, []));
+            }
             "" if is_typed && self.blank.is_absent() => return Ok(out.push_packed(self.blank)),
             "" if is_typed || !(is_text || self.field.kind == Type::Json) => Value::Null,
             _ => self.checked(if self.field.kind == Type::Json && !is_typed { cell } else { Cell { text, ..cell } })?,
@@ -261,6 +258,12 @@ impl CellReader {
         }
         Ok(Value::List(values))
     }
+}
+
+/// Whether text has no padding, no guarding apostrophe, and no sign of a spreadsheet's rounding.
+fn is_as_meant(text: &str) -> bool {
+    let has_exponent = text.as_bytes().last_chunk::<4>().is_some_and(|end| end.contains(&b'+'));
+    !text.starts_with(is_padding) && !text.ends_with(is_padding) && !text.starts_with('\'') && !has_exponent
 }
 
 /// Spaces, and the invisible marks that come along when text is pasted.

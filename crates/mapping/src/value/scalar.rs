@@ -12,7 +12,17 @@ const YES: &str =
     "true t yes y on 1 1.0 wahr ja vrai oui verdadero sí si sì vero verdadeiro sim waar prawda tak sant истина да";
 const NO: &str = "false f no n off 0 0.0 falsch nein faux non falso não nao onwaar nee fałsz nie falskt nej ложь нет";
 
-#[inline]
+/// What a spreadsheet saves as CSV in place of a formula's result that it could not work out.
+pub(super) const SHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+
+/// A number, a moment or a boolean with ASCII in place of the full-width forms that East Asian keyboards type.
+pub(super) fn narrowed(kind: &Type, text: &str) -> Option<String> {
+    let narrow =
+        |letter: char| if let '！'..='～' = letter { char::from((letter as u32 - 0xFEE0) as u8) } else { letter };
+    (!kind.is_text() && !matches!(kind, Type::Json | Type::List(_))).then(|| text.chars().map(narrow).collect())
+}
+
+#[inline(always)]
 pub(super) fn plain_boolean(text: &[u8]) -> Option<bool> {
     match text {
         b"true" | b"TRUE" | b"True" | b"yes" | b"1" => Some(true),

@@ -149,7 +149,7 @@ impl<'a> Query<'a> {
 /// The keys that a store is asked to look up.
 #[derive(Clone, Copy, Debug)]
 pub struct Lookup<'a> {
-    /// The fields to look in, each with the way that its text compares.
+    /// The fields to look in, each with the way that its text compares. Folding A to Z is enough.
     pub parts: &'a [(FieldId, Case)],
     /// One row for each key, with a value for each part. A null part asks for null.
     pub keys: &'a Batch,
@@ -181,8 +181,23 @@ impl<'a> Sink<'a> {
         if self.batch.size() < Self::BATCH_BYTES {
             return Ok(());
         }
-        let next = Batch::with_capacity(self.batch.len() + 64, Self::BATCH_BYTES + 4096);
-        Ok((self.receive)(std::mem::replace(&mut self.batch, next))?)
+        Self::send(self.receive, &mut self.batch)
+    }
+
+    /// Hands on whole records that a store has packed in a batch of its own, and leaves that batch empty.
+    ///
+    /// # Errors
+    /// As [`end_record`](Self::end_record).
+    pub fn hand_on(&mut self, records: &mut Batch) -> StoreResult {
+        [&mut self.batch, records]
+            .into_iter()
+            .filter(|batch| !batch.is_empty())
+            .try_for_each(|batch| Self::send(self.receive, batch))
+    }
+
+    fn send(receive: &mut dyn FnMut(Batch) -> Result<()>, batch: &mut Batch) -> StoreResult {
+        let next = Batch::with_capacity(batch.len() + 64, Self::BATCH_BYTES + 4096);
+        Ok(receive(std::mem::replace(batch, next))?)
     }
 
     /// Hands on the last records. Whoever made the sink calls this; a store does not.

@@ -42,7 +42,7 @@ impl Overlay {
         let made = value
             .pending()
             .and_then(|pending| Some(self.row(changes.position(pending.change)?).get(pending.field.index())));
-        made.map_or(value, |made| made.plain().or(value))
+        made.map_or(value, |made| made.or(value))
     }
 }
 

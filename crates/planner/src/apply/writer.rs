@@ -44,7 +44,8 @@ pub(super) struct Writer<'a> {
     stored: Overlay,
     /// The fields that have been cleared, as they now are.
     cleared: Overlay,
-    has_pending: bool,
+    /// Whether some values are not written as they stand in the plan.
+    adjusts: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -56,7 +57,7 @@ impl<'a> Writer<'a> {
             schedule,
             stored: Overlay::default(),
             cleared: Overlay::default(),
-            has_pending: !check.edges.is_empty(),
+            adjusts: !check.edges.is_empty() || !check.spellings.is_empty(),
         }
     }
 
@@ -192,7 +193,7 @@ impl<'a> Writer<'a> {
             if values.size() > BATCH_BYTES {
                 break;
             }
-            if !self.has_pending {
+            if !self.adjusts {
                 values.push_row(after);
             } else {
                 let (entity, mut after, mut before) =
@@ -211,7 +212,8 @@ impl<'a> Writer<'a> {
                         (Phase::Main, false) => new,
                         _ => Packed::ABSENT,
                     };
-                    values.push_packed(self.settle(value));
+                    let spelled = self.check.spellings.get(&(index, field)).filter(|_| !value.is_missing());
+                    values.push_packed(spelled.map_or_else(|| self.settle(value), |spelled| spelled.row(0).get(0)));
                 }
                 if values.open_row().any(|value| value.pending().is_some()) {
                     values.truncate(values.len());
@@ -272,14 +274,15 @@ impl<'a> Writer<'a> {
             ))
             .into());
         }
-        let mut row = Batch::new();
+        let (mut row, is_as_planned) =
+            (Batch::new(), kind.action == Action::Delete || (!self.adjusts && stored.size() == 0));
         for (edit, index) in
-            batch.iter().map(|&index| index as usize).enumerate().filter(|_| kind.action != Action::Delete)
+            batch.iter().map(|&index| index as usize).enumerate().take(if is_as_planned { 0 } else { batch.len() })
         {
             let (mut stored, mut before) = (stored.row(edit), self.check.before(index as u32));
             if phase == Phase::Release {
                 self.cleared.set(index, written.row(edit));
-            } else if self.has_pending || !stored.is_empty() {
+            } else if self.adjusts || !stored.is_empty() {
                 let mut earlier = self.stored.row(index);
                 row.truncate(0);
                 for (written, planned) in written.row(edit).zip(self.changes.after.row(index)) {

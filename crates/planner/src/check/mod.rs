@@ -5,6 +5,7 @@ mod references;
 mod stale;
 mod vet;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowplan_model::{
@@ -40,6 +41,8 @@ pub(crate) struct Check<'a> {
     locks: bool,
     pub faults: Vec<Fault>,
     pub edges: Vec<Edge>,
+    /// The references that must be written in the form that the store holds their target's key in.
+    pub spellings: HashMap<(u32, FieldId), Batch>,
 }
 
 /// The values that some fields take on, or give up, through a set of changes.
@@ -94,6 +97,7 @@ impl<'a> Check<'a> {
             locks,
             faults: Vec::new(),
             edges: Vec::new(),
+            spellings: HashMap::new(),
         }
     }
 

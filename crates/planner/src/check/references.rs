@@ -1,6 +1,10 @@
 //! No reference may end up pointing at nothing, and nothing may cascade unseen.
 
-use rowplan_model::{Action, AsyncReadStore, Batch, Case, Code, EntityId, FieldId, Lock, Reference, Result, Schema};
+use std::collections::HashMap;
+
+use rowplan_model::{
+    Action, AsyncReadStore, Batch, Case, Code, EntityId, FieldId, Lock, Reference, Result, Row, Schema,
+};
 
 use super::{Check, Way, key_of};
 use crate::changes::describe;
@@ -70,6 +74,7 @@ impl Check<'_> {
                 open.push_row(pointed.values.row(number));
             }
         }
+        let mut spelled = HashMap::new();
         let mut receive = |records: Batch| {
             for record in
                 records.rows().filter(|record| mark.is_none_or(|mark| mark.is_live(&record.get(theirs.len()).value())))
@@ -78,6 +83,14 @@ impl Check<'_> {
                     .and_then(|key| pointed.keys.find(key));
                 if let Some(number) = number.filter(|&number| targets[number] == Target::Missing) {
                     targets[number] = Target::Stored;
+                    spelled.extend(
+                        record
+                            .clone()
+                            .take(theirs.len())
+                            .enumerate()
+                            .filter(|(_, part)| part.is_spelled())
+                            .map(|(part, value)| ((number, part), value.bytes().to_vec())),
+                    );
                 }
             }
             Ok(())
@@ -89,7 +102,13 @@ impl Check<'_> {
         for &(index, number) in &pointed.members {
             let (field, values) = (reference.fields.last().copied(), pointed.values.row(number as usize));
             match targets[number as usize] {
-                Target::Stored => {}
+                Target::Stored => {
+                    for (part, &field) in reference.fields.iter().enumerate() {
+                        if let Some(bytes) = spelled.get(&(number as usize, part)) {
+                            self.spellings.entry((index, field)).or_default().push_row(Row::from_bytes(bytes));
+                        }
+                    }
+                }
                 Target::MadeBy(maker) if maker == index && values.clone().all(|part| part.pending().is_none()) => {}
                 Target::MadeBy(maker) => {
                     self.edges.push(Edge { first: maker, then: index, tie: Tie::Target(position) })

@@ -99,15 +99,16 @@ impl Check<'_> {
             }
             let mut receive = |records: Batch| {
                 for record in records.rows() {
-                    let number = addresses.find(address_bytes(&fields, &record, &mut scratch));
-                    if let Some((number, member)) = number
-                        .map(|number| (number, waiting[number] as usize))
-                        .filter(|&(_, member)| member < members.len())
-                    {
-                        (waiting[number], current.of_change[members[member] as usize]) =
-                            (next[member], Some(current.records.len() as u32));
-                        current.records.push_row(record);
+                    let Some(number) = addresses.find(address_bytes(&fields, &record, &mut scratch)) else { continue };
+                    // A record is one change's, but may be any number of references' target.
+                    while let Some(&index) = members.get(waiting[number] as usize) {
+                        (waiting[number], current.of_change[index as usize]) =
+                            (next[waiting[number] as usize], Some(current.records.len() as u32));
+                        if lock == Lock::Exclusive {
+                            break;
+                        }
                     }
+                    current.records.push_row(record);
                 }
                 Ok(())
             };

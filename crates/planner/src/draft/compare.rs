@@ -35,7 +35,7 @@ fn is_same_in_meaning(cell: Packed<'_>, stored: Packed<'_>, exact_nulls: bool) -
 /// Whether a spreadsheet may have rounded the cell's digits.
 #[inline]
 pub(super) fn is_rounded(cell: Packed<'_>) -> bool {
-    cell != cell.plain() && cell.spellings().any(|spelling| matches!(spelling.value(), Value::Float(_)))
+    cell.is_spelled() && cell.spellings().any(|spelling| matches!(spelling.value(), Value::Float(_)))
 }
 
 pub(super) fn is_long_number(stored: Packed<'_>) -> bool {

@@ -254,7 +254,9 @@ impl<'a> Differ<'a> {
 
     fn unmatched(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>]) {
         let (entity, sheet, by) = (self.group.entity(), self.sheet, self.matches.by[position]);
-        for field in entity.field_ids().filter(|&field| is_rounded(cells[field])) {
+        for field in
+            cells.iter().enumerate().filter(|(_, cell)| is_rounded(**cell)).map(|(field, _)| FieldId::new(field))
+        {
             let is_matched_by = self.key_fields(position).contains(&field);
             if is_matched_by || entity.keys.iter().any(|key| key.fields.contains(&field)) {
                 self.report(Code::SpreadsheetDamage, Some(field), |_, problem| {
@@ -450,6 +452,8 @@ impl<'a> Differ<'a> {
                 && key.fields.iter().any(is_given)
         });
         if let Some(other) = others.clone().next().filter(|_| others.all(|key| key.fields.iter().any(differs))) {
+            // The row may be for the record that its other keys name, which a prune must then not take.
+            self.unkeyed.get_or_insert((self.sheet, self.head.row));
             let [stored, given] = [record, cells].map(|values| describe(entity, &other.fields, |field| values[field]));
             self.report(Code::Rekey, other.fields.last().copied(), |differ, problem| {
                 problem.with("key", differ.key(position, cells)).with("stored", stored).with("given", given)

@@ -78,9 +78,10 @@ impl Group {
                 }
                 let is_own = self.fence.filter.is_empty() || !self.fence.supplies(field);
                 (is_filled, is_open, is_spelled) = (
-                    is_filled || (is_own && !value.is_blank()),
+                    is_filled
+                        || (is_own && !value.plain().is_missing() && (sheet.columns.exact_nulls || !value.is_blank())),
                     is_open || is_own,
-                    is_spelled || value != value.plain(),
+                    is_spelled || value.is_spelled(),
                 );
                 push_key_part(key, value, case);
             }

@@ -17,18 +17,16 @@ use crate::source::{Request, Source};
 pub(super) struct Joined {
     owners: KeySet,
     records: Batch,
-    /// Each owner's number with each of its records, sorted.
-    members: Vec<(u32, u32)>,
+    /// For each owner its last record, and for each record the owner's one before it.
+    last: Vec<Option<u32>>,
+    previous: Vec<Option<u32>>,
 }
 
 impl Joined {
-    fn of(&self, owner: &[u8]) -> impl Iterator<Item = Row<'_>> {
-        let owner = self.owners.find(owner).map_or(u32::MAX, |owner| owner as u32);
-        let start = self.members.partition_point(|member| member.0 < owner);
-        self.members[start..]
-            .iter()
-            .take_while(move |member| member.0 == owner)
-            .map(|member| self.records.row(member.1 as usize))
+    fn of(&self, owner: &[u8]) -> impl Iterator<Item = Row<'_>> + Clone + use<'_> {
+        let last = self.owners.find(owner).and_then(|owner| self.last[owner]);
+        std::iter::successors(last, |&record| self.previous[record as usize])
+            .map(|record| self.records.row(record as usize))
     }
 }
 
@@ -55,13 +53,14 @@ impl Draft<'_> {
                 (&entity.links[position], Joined { owners: self.groups[index].owners(position), ..Joined::default() });
             let (join, mut key) = (&self.schema[link.join], Vec::new());
             let fields = &join.references[link.owner].fields;
+            joined.last = vec![None; joined.owners.len()];
             let parts: Vec<_> = fields.iter().map(|&field| (field, Case::Exact)).collect();
             let mut receive = |records: Batch| {
                 let mut values = Vec::new();
                 for record in records.rows() {
                     record.clone().spread(join.fields.len(), &mut values);
                     if let Some(owner) = joined.owners.find(exact_key(fields, &values, &mut key)) {
-                        joined.members.push((owner as u32, joined.records.len() as u32));
+                        joined.previous.push(joined.last[owner].replace(joined.records.len() as u32));
                         joined.records.push_row(record);
                     }
                 }
@@ -75,7 +74,6 @@ impl Draft<'_> {
                     &mut receive,
                 )
                 .await?;
-            joined.members.sort_unstable();
             self.groups[index].joined.push(joined);
         }
         Ok(())
@@ -151,18 +149,30 @@ impl Differ<'_> {
             }
             let join = &group.schema[link.join];
             let (to_owner, to_item) = (&join.references[link.owner], &join.references[link.item]);
-            let (mut wanted, mut stored, mut key, mut values) =
-                (KeySet::default(), KeySet::default(), Vec::new(), Vec::new());
-            for entry in items.of_row(row) {
+            let found = |entry: usize| {
                 if let Answer::Found(index) = resolved.answers[entry] {
-                    wanted.insert(resolved.keys.row(index as usize).bytes());
+                    Some(resolved.keys.row(index as usize))
+                } else {
+                    None
                 }
-            }
-            let mut changes = Vec::new();
-            for record in group.joined[position]
-                .of(exact_key(&to_owner.target_fields, owner, &mut Vec::new()))
-                .filter(|_| !is_new)
+            };
+            let (given, mut key) = (items.of_row(row).filter_map(found), Vec::new());
+            let records =
+                group.joined[position].of(exact_key(&to_owner.target_fields, owner, &mut key)).filter(|_| !is_new);
+            let holds = |record: &Row<'_>, item: &Row<'_>| {
+                to_item.fields.iter().map(|field| record.get(field.index()).plain()).eq(item.clone())
+            };
+            // Most lists are short and unchanged, and need no sets to show it.
+            if items.of_row(row).len() <= 8
+                && records.clone().all(|record| given.clone().any(|item| holds(&record, &item)))
+                && given.clone().all(|item| records.clone().any(|record| holds(&record, &item)))
             {
+                continue;
+            }
+            let (mut wanted, mut stored, mut values) = (KeySet::default(), KeySet::default(), Vec::new());
+            given.for_each(|item| _ = wanted.insert(item.bytes()));
+            let mut changes = Vec::new();
+            for record in records {
                 record.clone().spread(join.fields.len(), &mut values);
                 stored.insert(exact_key(&to_item.fields, &values, &mut key));
                 changes.extend(wanted.find(&key).is_none().then(|| deletion(position, record)));

@@ -14,7 +14,7 @@ const THREAD_WORTHY: usize = 256 << 10;
 #[derive(Default)]
 pub(super) struct Spellings {
     pub keys: KeySet,
-    /// False if some key has too many spellings to list, so that only a scan can find it.
+    /// True if some key has too many spellings to list, so that only a scan can find it.
     pub is_incomplete: bool,
     scratch: Batch,
 }
@@ -24,12 +24,16 @@ impl Spellings {
         if values.iter().any(|value| value.pending().is_some()) {
             return;
         }
-        let is_plain = |value: &Packed<'_>| {
-            !value.is_blank() && *value == value.plain() && value.text().is_none_or(<[u8]>::is_ascii)
-        };
+        let is_plain =
+            |value: &Packed<'_>| !value.is_blank() && !value.is_spelled() && value.text().is_none_or(<[u8]>::is_ascii);
         let may_be_empty =
             |&(part, value): &(&(FieldId, Case), &Packed<'_>)| value.is_blank() && entity.fields[part.0].kind.is_text();
         self.is_incomplete |= parts.iter().zip(values).filter(may_be_empty).count() > 1;
+        // Databases fold letters beyond ASCII each in their own way, and by their locale.
+        let is_folded = |(part, value): (&(FieldId, Case), &Packed<'_>)| {
+            part.1 == Case::Ignore && value.plain().text().is_some_and(|text| !text.is_ascii())
+        };
+        self.is_incomplete |= parts.iter().zip(values).any(is_folded);
         let variants: &[(usize, bool)] = if values.iter().all(is_plain) {
             &[(0, false)]
         } else {

@@ -100,6 +100,8 @@ async fn draft<S: AsyncReadStore>(
     }
     let (changes, tally) = tracing::debug_span!("diff").in_scope(|| draft.diff(&mut problems))?;
     let proven = draft.proven_keys();
+    let replaces_all = options.prunes()
+        && draft.groups.iter().any(|group| group.sheets.iter().all(|sheet| sheet.identities.is_empty()));
     drop(draft);
 
     let mut plan = Plan::new(
@@ -113,6 +115,10 @@ async fn draft<S: AsyncReadStore>(
     (plan.unchanged, plan.kept, plan.new_entities) = (tally.unchanged, tally.kept, options.new_entities.clone());
     plan.progress = options.progress.clone();
     plan.judge(&mut source, &columns, &proven).instrument(tracing::debug_span!("check")).await?;
+    if replaces_all && plan.problems.has_errors() && plan.counts().delete > 0 {
+        let reason = "Without a key, no row can be skipped, because its record would be deleted with the rest. Correct the errors.";
+        plan.problems.push(Problem::because(Code::Invalid, reason));
+    }
     let targets = targets::read(&mut source, &plan, &columns).await?;
     plan.set_targets(targets);
     let errors = plan.problems.failed_rows().len() as u64;

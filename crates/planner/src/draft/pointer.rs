@@ -121,18 +121,19 @@ pub(super) struct Items {
 
 impl Items {
     pub fn of(cells: &Batch) -> Self {
-        let mut items = Self::default();
+        let (mut items, mut lists) = (Self::default(), Vec::new());
         for row in cells.rows() {
-            let lists: Vec<Vec<_>> = row.clone().map(|cell| cell.plain().items().collect()).collect();
-            let count = lists.iter().map(Vec::len).max().unwrap_or(0);
+            lists.clear();
+            lists.extend(row.clone().map(|cell| cell.plain().items()));
+            let count = lists.iter().map(|list| list.clone().count()).max().unwrap_or(0);
             items.whole.push(match () {
                 () if row.clone().any(Packed::is_unreadable) => Answer::Unreadable,
                 () if row.clone().all(Packed::is_absent) => Answer::Absent,
-                () if lists.iter().any(|list| !list.is_empty() && list.len() < count) => Answer::Uneven,
+                () if lists.iter().any(|list| !list.is_empty() && list.clone().count() < count) => Answer::Uneven,
                 () => Answer::Blank,
             });
-            (0..count).for_each(|item| {
-                items.entries.push_values(lists.iter().map(|list| list.get(item).copied().unwrap_or(Packed::NULL)))
+            (0..count).for_each(|_| {
+                items.entries.push_values(lists.iter_mut().map(|list| list.next().unwrap_or(Packed::NULL)))
             });
             items.ends.push(items.entries.len() as u32);
         }

@@ -64,10 +64,6 @@ impl Differ<'_> {
             });
         }
         let is_keyless = group.sheets.iter().all(|sheet| sheet.identities.is_empty());
-        if is_keyless && self.created < group.len() {
-            // Without a key, no one can say which records the failed rows stand for.
-            return self.problems.in_row(Code::PruneStopped, origin, 0, |problem| problem.with("entity", &entity.name));
-        }
         let (count, total) = (
             live.len().saturating_sub(if is_keyless { self.created } else { 0 }),
             matches.scanned - matches.unnamed.len() + live.len(),

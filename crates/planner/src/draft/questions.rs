@@ -130,7 +130,7 @@ impl<'a> Questions<'a> {
                     .push((question as u32, std::mem::replace(&mut pattern.heads[index], self.chains.len() as u32)));
             }
             last = Some((last.map_or(index, |(first, _)| first), index));
-            if parts_values.iter().all(|value| *value == value.plain()) {
+            if parts_values.iter().all(|value| !value.is_spelled()) {
                 break;
             }
         }

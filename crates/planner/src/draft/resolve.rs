@@ -66,7 +66,7 @@ impl Draft<'_> {
         let is_cells =
             node.feeds.iter().copied().eq((0..sheet.columns.pointers[at.pointer].columns.len()).map(Feed::Column));
         let ask = |(entry, cells): (usize, Row<'_>)| {
-            if let Some(question) = questions.asked.find(cells.bytes()).filter(|_| is_cells) {
+            if let Some(question) = is_cells.then(|| questions.asked.find(cells.bytes())).flatten() {
                 return Answer::Found(question as u32);
             }
             let mut whole = Answer::Absent;

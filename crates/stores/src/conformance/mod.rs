@@ -90,9 +90,7 @@ pub async fn check_async(store: &mut impl AsyncWriteStore) -> Report {
         Ok(_) => {
             run!(journal);
         }
-        Err(error) => report
-            .omissions
-            .push(format!("the journal, so chunks and records without a key cannot be applied: {error}")),
+        Err(error) => report.omissions.push(error.to_string()),
     }
     report
 }

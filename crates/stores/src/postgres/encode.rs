@@ -22,6 +22,12 @@ pub(super) fn text<'a>(value: Packed<'a>, scratch: &'a mut Vec<u8>) -> &'a [u8] 
     scratch
 }
 
+/// The parameter with this number as an array of text. The subquery hides its length, so that the planner goes by an
+/// index where there is one, and hashes the array and not the table where there is none.
+pub(super) fn array_parameter(number: usize) -> String {
+    format!("(SELECT ${number}::text::text[])")
+}
+
 /// An array literal. An absent value is null in it.
 pub(super) fn array<'a>(values: impl IntoIterator<Item = Packed<'a>>) -> String {
     let (mut out, mut scratch) = (b"{".to_vec(), Vec::new());

@@ -85,7 +85,7 @@ fn among(table: &Table, query: &Query<'_>, lookup: &Lookup<'_>, earlier: &[Strin
             filled.iter().map(|&part| table.sides(field(part), lookup.parts[part].1, &format!("k.p{part}"))).collect();
         let (ours, theirs) = (list(&sides, ", ", |side| side.0.clone()), list(&sides, ", ", |side| side.1.clone()));
         let (arrays, names) = (
-            list(first..first + filled.len(), ", ", |number| format!("${number}::text::text[]")),
+            list(first..first + filled.len(), ", ", encode::array_parameter),
             list(&filled, ", ", |part| format!("p{part}")),
         );
         tests.extend(

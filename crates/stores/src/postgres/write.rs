@@ -34,27 +34,28 @@ impl Statement {
 
     fn source(&self) -> String {
         let numbers = 1..=self.parameters.len();
-        let (arrays, names) = (
-            list(numbers.clone(), ", ", |number| format!("${number}::text::text[]")),
-            list(numbers, ", ", |number| format!("p{number}")),
-        );
+        let (arrays, names) =
+            (list(numbers.clone(), ", ", encode::array_parameter), list(numbers, ", ", |number| format!("p{number}")));
         format!("unnest({arrays}) WITH ORDINALITY AS v ({names}, n)")
     }
 }
 
 impl Job<'_> {
-    /// Whether `COPY` will do: it gives nothing back, and row-level security refuses it.
-    fn can_copy(&self) -> bool {
+    /// Whether the table holds exactly the values that are written, and makes none.
+    fn stores_as_written(&self) -> bool {
         let is_kept = |(field, column): (&rowplan_model::Field, &&Column)| {
             column.kind().is_some_and(|kind| kind.kind() == field.kind.kind())
                 && !column.is_computed
                 && column.item != "bpchar"
         };
-        self.write.action == Action::Create
-            && !self.table.has_policies
-            && !self.table.alters_records
-            && self.write.entity.fields.iter().zip(&self.columns).all(is_kept)
-            && !self.write.values.rows().flatten().any(Packed::is_absent)
+        let is_whole =
+            self.write.action != Action::Create || !self.write.values.rows().flatten().any(Packed::is_absent);
+        !self.table.alters_records && self.write.entity.fields.iter().zip(&self.columns).all(is_kept) && is_whole
+    }
+
+    /// Whether `COPY` will do: it gives nothing back, and row-level security refuses it.
+    fn can_copy(&self) -> bool {
+        self.write.action == Action::Create && !self.table.has_policies && self.stores_as_written()
     }
 
     /// Each field that some edit sets, with the expression for its new value.
@@ -127,8 +128,9 @@ impl Job<'_> {
                     list(&set, ", ", |(column, value)| format!("{column} = {value}")),
                     self.condition(edits, &mut statement),
                 );
+                let record = if self.stores_as_written() { String::new() } else { record + ", " };
                 format!(
-                    "UPDATE {name} AS t SET {set} FROM {} WHERE {condition} RETURNING {record}, v.n",
+                    "UPDATE {name} AS t SET {set} FROM {} WHERE {condition} RETURNING {record}v.n",
                     statement.source()
                 )
             }

@@ -93,7 +93,17 @@ impl<'c> SqliteStore<'c> {
 
 impl ReadStore for SqliteStore<'_> {
     fn scan(&mut self, query: &Query<'_>, sink: &mut Sink<'_>) -> StoreResult {
-        read::scan(self.connection, query, sink)
+        // Changing a function has SQLite prepare the host's statements again, and fails while one of them is running.
+        let is_whole = query.filter.is_empty()
+            && query.order.is_empty()
+            && query.limit.is_none()
+            && query.offset == 0
+            && query.as_of.is_none();
+        let is_worthwhile = is_whole
+            && query.fields.len() <= 127
+            && !self.connection.is_busy()
+            && self.estimate(query.entity)? > Some(10_000);
+        if is_worthwhile { read::sweep(self.connection, query, sink) } else { read::scan(self.connection, query, sink) }
     }
 
     fn lookup(&mut self, query: &Query<'_>, keys: &Lookup<'_>, sink: &mut Sink<'_>) -> StoreResult {

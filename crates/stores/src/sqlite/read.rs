@@ -1,10 +1,13 @@
 //! Scans and lookups.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use foldhash::HashMap;
 use jiff::tz::Offset;
 use rowplan_model::{
     Batch, Case, Comparison, Entity, Field, FieldId, KeySet, Lookup, Packed, Query, Row, Sink, StoreResult, Type, Value,
 };
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, Statement};
 
 use super::catalogue::Table;
@@ -71,6 +74,38 @@ pub(super) fn scan(connection: &Connection, query: &Query<'_>, sink: &mut Sink<'
     give(&mut prepare(connection, query, &Select::new(query, &Sqlite), None)?, &fields(query), sink)
 }
 
+/// Scans a whole table from inside the statement, where a value costs half of what it costs to fetch as a column.
+/// A function takes each record, and lets the statement yield only when a batch is full.
+pub(super) fn sweep(connection: &Connection, query: &Query<'_>, sink: &mut Sink<'_>) -> StoreResult {
+    const NAME: &str = "rowplan_sweep";
+    let (shared, fields): (Arc<Mutex<Batch>>, Vec<_>) = (Arc::default(), fields(query).into_iter().cloned().collect());
+    let (sql, own) = (
+        Select::new(query, &Sqlite).sql("1", Some(format!("{NAME}({})", list(&fields, ", ", column)))),
+        shared.clone(),
+    );
+    connection.create_scalar_function(
+        NAME,
+        -1,
+        FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY,
+        move |record| {
+            let batch = &mut *own.lock().unwrap_or_else(PoisonError::into_inner);
+            fields.iter().enumerate().for_each(|(index, field)| values::push(field, record.get_raw(index), batch));
+            batch.end_row();
+            Ok(batch.size() >= Sink::BATCH_BYTES)
+        },
+    )?;
+    let mut run = || -> StoreResult {
+        let mut statement = connection.prepare(&sql)?;
+        let (mut rows, mut is_done) = (statement.raw_query(), false);
+        while !is_done {
+            is_done = rows.next()?.is_none();
+            sink.hand_on(&mut shared.lock().unwrap_or_else(PoisonError::into_inner))?;
+        }
+        Ok(())
+    };
+    run().and(connection.remove_function(NAME, -1).map_err(Into::into))
+}
+
 pub(super) fn estimate(connection: &Connection, table: &Table, entity: &Entity) -> StoreResult<u64> {
     const COUNTED: u64 = 1000;
     let name = table_name(entity, &entity.table);
@@ -125,7 +160,7 @@ impl Table {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Equal,
-    /// Any of four spellings.
+    /// Any of several spellings.
     Among,
     /// Text that starts with the day, or the minute.
     Prefix,
@@ -156,12 +191,15 @@ fn prefixes(value: Value<'_>) -> Vec<String> {
     [day.yesterday(), Ok(day), day.tomorrow()].into_iter().flatten().map(|day| day.to_string()).collect()
 }
 
-fn spellings(value: Value<'_>) -> [Value<'_>; 4] {
+const SPELLINGS: usize = 5;
+
+fn spellings(value: Value<'_>) -> [Value<'_>; SPELLINGS] {
     match value {
         Value::Uuid(uuid) => [
             uuid.to_string().into(),
             uuid.to_string().to_uppercase().into(),
             uuid.simple().to_string().into(),
+            uuid.simple().to_string().to_uppercase().into(),
             Value::Bytes(uuid.as_bytes().to_vec().into()),
         ],
         Value::Boolean(own) => [
@@ -169,12 +207,13 @@ fn spellings(value: Value<'_>) -> [Value<'_>; 4] {
             own.to_string().into(),
             own.to_string().to_uppercase().into(),
             own.to_string()[..1].to_owned().into(),
+            Value::Null,
         ],
         _ => {
             let [integer, float] = [Type::Integer, Type::Float].map(|kind| {
                 kind.convert(&value).filter(|number| number.to_string() == value.to_string()).unwrap_or_default()
             });
-            [value.to_string().into(), integer, float, value]
+            [value.to_string().into(), integer, float, value, Value::Null]
         }
     }
 }
@@ -231,7 +270,7 @@ pub(super) fn lookup(
     let mut sorted: Vec<_> = probes.keys().rows().map(|probe| probe.bytes()).collect();
     sorted.sort_unstable();
     let (mut statements, mut nulls) = (HashMap::default(), Vec::new());
-    let slot = |part: usize| select.parameters.len() + 1 + part * 4;
+    let slot = |part: usize| select.parameters.len() + 1 + part * SPELLINGS;
     for probe in sorted.into_iter().map(Row::from_bytes) {
         nulls.clear();
         nulls.extend(probe.clone().map(Packed::is_null));
@@ -242,7 +281,7 @@ pub(super) fn lookup(
                     _ if nulls[part] => format!("{column} IS NULL"),
                     Form::Equal => format!("{column} = ?{first}"),
                     Form::Among => {
-                        format!("{column} IN ({})", list(first..first + 4, ", ", |number| format!("?{number}")))
+                        format!("{column} IN ({})", list(first..first + SPELLINGS, ", ", |number| format!("?{number}")))
                     }
                     Form::Prefix => format!("{column} >= ?{first} AND {column} < ?{first} || '~'"),
                 }

@@ -18,6 +18,7 @@ pub(super) fn as_stored(stored: ValueRef<'_>) -> Value<'_> {
 pub(super) fn push(field: &Field, stored: ValueRef<'_>, out: &mut Batch) {
     match (stored, &field.kind) {
         (ValueRef::Text(text), Type::Text | Type::Enum(_)) => out.push_text(text),
+        (ValueRef::Real(number), Type::Float) => out.push(&Value::Float(number)),
         (ValueRef::Null, _) => out.push_packed(Packed::NULL),
         (ValueRef::Integer(number), Type::Integer) => out.push_integer(number),
         (ValueRef::Integer(number @ (0 | 1)), Type::Boolean) => out.push_boolean(number == 1),
@@ -43,7 +44,7 @@ fn scaled(number: f64, field: &Field) -> Option<(i64, usize)> {
 fn push_converted(kind: &Type, stored: ValueRef<'_>, out: &mut Batch) {
     let stored = as_stored(stored);
     let value = match (&stored, kind) {
-        (Value::Float(_), Type::Float) | (Value::Bytes(_), Type::Bytes) => return out.push(&stored),
+        (Value::Bytes(_), Type::Bytes) => return out.push(&stored),
         (Value::Float(number), Type::Decimal) => Decimal::from_float(*number).map(Value::Decimal),
         (Value::Bytes(bytes), Type::Uuid) => uuid::Uuid::from_slice(bytes).ok().map(Value::Uuid),
         (Value::Bytes(_), _) => None,
@@ -58,7 +59,7 @@ fn push_converted(kind: &Type, stored: ValueRef<'_>, out: &mut Batch) {
         Some(value)
             if stored
                 .as_str()
-                .is_some_and(|text| !kind.is_number() && *kind != Type::Boolean && *text == value.to_string()) =>
+                .is_some_and(|text| !kind.is_number() && *kind != Type::Boolean && value.is_written_as(text)) =>
         {
             out.push(&value)
         }
