@@ -84,7 +84,7 @@ impl Import {
         limits(limits: Limits) { (this.read.limits, this.map.limits, this.plan.limits) = (limits, limits, limits) }
         /// Reports reading, planning and applying to this handle, which can also cancel them.
         progress(progress: &Progress) { this.plan.progress = progress.clone() }
-        /// With `false`, no thread is started. By default one reads a large file while the store is scanned.
+        /// With `false`, no thread is started. By default one helps to load a large file, and reads it while the store is scanned.
         threads(allowed: bool) { this.plan.threads = allowed }
     }
 

@@ -1,7 +1,7 @@
 //! Where rows come from: files, bytes and a program's own values.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use rowplan_formats::{CsvStyle, Detection, Format, Grid, Opened, Table, Unguided, likely_header, open, top_rows};
@@ -65,11 +65,23 @@ impl Import {
     /// # Errors
     /// If it cannot be read, or is too large.
     pub fn read_file(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
-        let file = File::open(&path).map_err(with_path(path.as_ref()))?;
+        let (path, limit) = (path.as_ref(), self.read.limits.input_bytes);
+        let mut file = File::open(path).map_err(with_path(path))?;
         let size = file.metadata()?.len() as usize;
-        Limits::check("bytes in a file", size, self.read.limits.input_bytes)?;
-        let mut bytes = Vec::with_capacity(size + 1);
-        file.take(self.read.limits.input_bytes as u64 + 1).read_to_end(&mut bytes).map_err(with_path(path.as_ref()))?;
+        Limits::check("bytes in a file", size, limit)?;
+        let mut bytes = Vec::new();
+        // Most of the time goes to mapping fresh memory, which two threads do twice as fast.
+        if self.plan.threads && size > 16 << 20 {
+            bytes = vec![0; size];
+            let (first, second) = bytes.split_at_mut(size / 2);
+            file.seek(SeekFrom::Start(first.len() as u64))?;
+            let halves = std::thread::scope(|scope| {
+                let other = scope.spawn(|| File::open(path)?.read_exact(first));
+                file.read_exact(second).and(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            });
+            halves.map_err(with_path(path))?;
+        }
+        file.take(((limit - bytes.len()) as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(with_path(path))?;
         Ok(bytes)
     }
 

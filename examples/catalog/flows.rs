@@ -49,22 +49,22 @@ pub fn with_aliases(mut import: Import) -> Import {
     import
 }
 
-pub enum Linking<'a> {
-    ByPosition,
-    ByName,
-    ByHand(&'a [(&'a str, &'a str)]),
+pub enum LinkBy<'a> {
+    Position,
+    Name,
+    Hand(&'a [(&'a str, &'a str)]),
 }
 
 /// A flow for each pair of fields of two tables.
-pub fn link(catalog: &Connection, from: &Table, to: &Table, linking: &Linking<'_>) -> rusqlite::Result<Vec<Value>> {
+pub fn link(catalog: &Connection, from: &Table, to: &Table, linking: &LinkBy<'_>) -> rusqlite::Result<Vec<Value>> {
     let (ours, theirs) = (from.fields(catalog)?, to.fields(catalog)?);
     let pairs: Vec<(&str, &str)> = match linking {
-        Linking::ByPosition => ours.iter().zip(&theirs).map(|(ours, theirs)| (&**ours, &**theirs)).collect(),
-        Linking::ByName => ours
+        LinkBy::Position => ours.iter().zip(&theirs).map(|(ours, theirs)| (&**ours, &**theirs)).collect(),
+        LinkBy::Name => ours
             .iter()
             .filter_map(|own| Some((&**own, &**theirs.iter().find(|other| other.eq_ignore_ascii_case(own))?)))
             .collect(),
-        Linking::ByHand(pairs) => pairs.to_vec(),
+        LinkBy::Hand(pairs) => pairs.to_vec(),
     };
     Ok(pairs.into_iter().map(|(ours, theirs)| flow((from, ours), (to, theirs))).collect())
 }

@@ -8,7 +8,7 @@ mod statements;
 
 use std::error::Error;
 
-use flows::{Linking, Table};
+use flows::{LinkBy, Table};
 use rowplan::{Entity, Import, Schema, SchemaFile, SqliteStore, Upload};
 use rusqlite::Connection;
 
@@ -72,7 +72,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let (from, to) = (Table::new("Warehouse", "staging", "orders"), Table::new("Warehouse", "mart", "sales"));
     for (title, linking) in
-        [("position", Linking::ByPosition), ("name", Linking::ByName), ("hand", Linking::ByHand(&[("id", "order_id")]))]
+        [("position", LinkBy::Position), ("name", LinkBy::Name), ("hand", LinkBy::Hand(&[("id", "order_id")]))]
     {
         run(
             &format!("Two tables' fields, linked by {title}"),

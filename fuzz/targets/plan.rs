@@ -2,7 +2,11 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let lines: Vec<_> = text.lines().filter(|line| !line.starts_with("{\"lines\"")).map(|line| format!("{}\n", line.trim_ascii_end())).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.starts_with("{\"lines\""))
+        .map(|line| format!("{}\n", line.trim_ascii_end()))
+        .collect();
     let checksum = xxhash_rust::xxh3::xxh3_64(lines.concat().as_bytes());
     let file = format!("{}{{\"lines\":{},\"checksum\":\"{checksum:016x}\"}}\n", lines.concat(), lines.len());
     let (import, mut store) = rowplan_fuzz::setting();

@@ -5,6 +5,9 @@ use rowplan::Schema;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(schema) = Schema::parse(text) {
-        assert_eq!(Schema::parse(&schema.to_json()).map(|again| again.entities().len()).unwrap(), schema.entities().len());
+        assert_eq!(
+            Schema::parse(&schema.to_json()).map(|again| again.entities().len()).unwrap(),
+            schema.entities().len()
+        );
     }
 });

@@ -5,7 +5,9 @@ use rowplan::{Entity, Field, Type};
 use rowplan_planner::Stamper;
 
 libfuzzer_sys::fuzz_target!(|input: ([u32; 2], &str)| {
-    let stamper = Stamper::new(&Entity::new("item").field(Field::new("code", Type::Text)).field(Field::new("count", Type::Integer)));
+    let stamper = Stamper::new(
+        &Entity::new("item").field(Field::new("code", Type::Text)).field(Field::new("count", Type::Integer)),
+    );
     let stamp = stamper.stamp(input.0.into_iter().enumerate());
     assert_eq!(stamper.read(stamp.as_bytes()), Some(input.0.map(Some).to_vec()));
     for stamp in [input.1, &stamp] {

@@ -15,7 +15,7 @@ pub(super) struct Encoder {
 }
 
 enum Writer {
-    Csv(Csv),
+    Csv(Box<Csv>),
     Json(JsonWriter, Format),
     Xlsx(Box<WorkbookWriter>),
 }
@@ -37,12 +37,12 @@ impl Encoder {
             _ if export.entities.len() > 1 => {
                 return Err(Problem::option("format", "only a workbook holds several entities").into());
             }
-            Format::Csv => Writer::Csv(Csv {
+            Format::Csv => Writer::Csv(Box::new(Csv {
                 style: CsvStyle::new(delimiter, export.quote, &export.encoding)?,
                 mark,
                 is_unclear: (delimiter, mark) != (',', b'.'),
                 has_one_column: false,
-            }),
+            })),
             Format::Json | Format::Jsonl => Writer::Json(JsonWriter::lines(&[]), format),
             _ => {
                 return Err(Problem::option(
@@ -61,7 +61,8 @@ impl Encoder {
             headings.iter().map(|heading| heading.scale.filter(|&scale| scale <= 8).unwrap_or(0) as usize).collect();
         let names: Vec<_> = headings.iter().map(|heading| heading.name.clone()).collect();
         match &mut self.writer {
-            Writer::Csv(Csv { style, has_one_column, .. }) => {
+            Writer::Csv(csv) => {
+                let Csv { style, has_one_column, .. } = &mut **csv;
                 *has_one_column = names.len() == 1;
                 let mut out = style.start();
                 names.iter().for_each(|name| style.text(&mut out, name.as_bytes()));

@@ -1,7 +1,9 @@
 //! The columns of one entity's export.
 
 use rowplan_mapping::{MapOptions, Paths, Target, field_at, header_of, typed_header};
-use rowplan_model::{Code, EntityId, Field, FieldId, Path, Problem, Reference, Relation, Result, Schema, Type, View};
+use rowplan_model::{
+    Code, EntityId, Error, Field, FieldId, Path, Problem, Reference, Relation, Result, Schema, Type, View,
+};
 use rowplan_planner::Fence;
 
 use super::{Export, Headers};
@@ -32,12 +34,11 @@ impl<'a> Layout<'a> {
         if !fences[entity].is_fenced && !is_shared {
             return Err(export.guard.unfenced(&schema[entity]).into());
         }
-        let named =
-            |name: &String| {
-                schema[entity].views.get(name).cloned().ok_or_else(|| {
-                    Problem::option("view", format!("{} has none named \"{name}\"", schema[entity].name))
-                })
-            };
+        let named = |name: &String| {
+            schema[entity].views.get(name).cloned().ok_or_else(|| {
+                Error::from(Problem::option("view", format!("{} has none named \"{name}\"", schema[entity].name)))
+            })
+        };
         let (mut view, own) = (export.view.as_ref().map(named).transpose()?.unwrap_or_default(), export.choice.clone());
         view.filter.extend(own.filter);
         view.columns = if own.columns.is_empty() { view.columns } else { own.columns };
@@ -160,7 +161,7 @@ impl<'a> Layout<'a> {
             targets.extend((!is_replaced).then_some(Target::Field(field)));
         }
         for index in (0..entity.links.len()).filter(|&index| {
-            !entity.links[index].inverse && !(is_template && fence.closed[entity.fields.len() + index])
+            !(entity.links[index].inverse || (is_template && fence.closed[entity.fields.len() + index]))
         }) {
             let reference = self.schema.follow(self.entity, Relation::Many(index));
             let held = || reference.target_fields.iter().map(|&field| Path { references: Vec::new(), field }).collect();

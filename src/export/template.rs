@@ -54,8 +54,10 @@ async fn known_values<S: AsyncReadStore>(layout: &Layout<'_>, column: &Column, s
     let (mut query, mut values) = (Query::new(&schema[target], [field]), Vec::new());
     query.filter = layout.fences[target].filter.iter().cloned().chain(schema[target].live_condition()).collect();
     (query.order, query.limit) = (vec![Sort::Ascending(field)], Some(LISTED as u64 + 1));
-    let mut receive =
-        |records: Batch| Ok(values.extend(records.rows().map(|record| record.get(0).value().to_string())));
+    let mut receive = |records: Batch| {
+        values.extend(records.rows().map(|record| record.get(0).value().to_string()));
+        Ok(())
+    };
     let mut sink = Sink::new(&mut receive);
     store.scan(&query, &mut sink).await?;
     sink.finish()?;

@@ -160,3 +160,10 @@ fn without_a_schema_titles_are_skipped_and_a_header_with_gaps_is_not() {
         assert_eq!(Import::new(&Schema::default()).raw(file).unwrap().header().unwrap().join(","), header);
     }
 }
+
+#[test]
+fn large_file_is_loaded_whole() {
+    let (file, bytes) = (tempfile::NamedTempFile::new().unwrap(), b"0123456".repeat(2_500_001));
+    std::fs::write(&file, &bytes).unwrap();
+    assert!(Import::new(&Schema::default()).read_file(&file).unwrap() == bytes);
+}

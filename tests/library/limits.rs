@@ -59,6 +59,10 @@ fn altered(database: &Database, part: &str, change: impl Fn(Vec<u8>) -> Vec<u8>)
         out.start_file(&name, zip::write::SimpleFileOptions::default()).unwrap();
         out.write_all(&if name == part { change(bytes) } else { bytes }).unwrap();
     }
+    if archive.by_name(part).is_err() {
+        out.start_file(part, zip::write::SimpleFileOptions::default()).unwrap();
+        out.write_all(&change(Vec::new())).unwrap();
+    }
     out.finish().unwrap().into_inner()
 }
 
@@ -70,6 +74,7 @@ fn workbook_that_inflates_or_is_damaged_is_refused() {
         |from: &'static str, to: String| move |bytes| String::from_utf8(bytes).unwrap().replace(from, &to).into_bytes();
     let sheet = "xl/worksheets/sheet1.xml";
     let cases = [
+        (altered(&database, "xl/sharedStrings.xml", |_| "<si/>".repeat(20_000).into()), Code::LimitExceeded),
         (altered(&database, sheet, replace("<sheetData>", " ".repeat(2 << 20) + "<sheetData>")), Code::LimitExceeded),
         (altered(&database, sheet, |bytes| bytes[..bytes.len() / 2].to_vec()), Code::InvalidWorkbook),
         (

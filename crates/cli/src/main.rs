@@ -16,7 +16,7 @@ use args::{Arguments, Command};
 use clap::Parser;
 use output::Output;
 
-/// It asks for huge pages, without which matching a large file waits on the processor's page tables.
+/// SQLite allocates for every value that it is given, and this does that faster than the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -127,8 +127,12 @@ impl Rendering<'_> {
                 }
                 continue;
             }
-            let values =
-                fields.iter().filter_map(|field| Some((field.name, field.after.as_ref().or(field.before.as_ref())?)));
+            let is_made =
+                |name: &str| change.entity().fields.iter().any(|field| field.name == name && field.generated.is_some());
+            let values = fields
+                .iter()
+                .filter(|field| action == Action::Create || !is_made(field.name))
+                .filter_map(|field| Some((field.name, field.after.as_ref().or(field.before.as_ref())?)));
             let mut values: Vec<_> = values
                 .filter(|(_, value)| value.to_string() != change.name())
                 .map(|(name, value)| format!("{} {}", self.paint(DIM, printable(name)), show(value, 0)))

@@ -29,6 +29,11 @@ impl Stamper {
 
     /// The fingerprint of a value. It survives what a spreadsheet does to a cell that no one touches.
     pub fn of_value(value: Packed<'_>) -> u32 {
+        if let Some(text) =
+            value.text().filter(|text| text.iter().all(|byte| (b' '..=b'~').contains(byte))).or(value.decimal())
+        {
+            return xxh3_64(text.trim_ascii()) as u32;
+        }
         let text = match value.value() {
             _ if value.is_blank() => String::new(),
             Value::Json(text) => Value::normal_json(&text),
@@ -46,7 +51,7 @@ impl Stamper {
 
     /// The stamp for these members, in rising order, and their fingerprints.
     pub fn stamp(&self, members: impl IntoIterator<Item = (usize, u32)>) -> String {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(self.tags.len() * 6 + 3);
         for (member, fingerprint) in members {
             bytes.extend(self.tags[member].into_iter().chain(fingerprint.to_be_bytes()));
         }

@@ -7,6 +7,13 @@ use rowplan::{Entity, Export, Field, Import, Reference, Result, Schema, Type};
 
 pub const TENANTS: [(&str, &str); 2] = [("north", "North Hotel"), ("south", "South Resort")];
 
+const STAFF: &str = "code,name,team,salary,hired
+007,Night porter,Front desk,2100,2019-03-01
+012,Head chef,Kitchen,3650,2020-11-16
+031,Café manager,Front desk,2600,2022-06-20
+052,Sommelier,Kitchen,2900,2024-05-02
+";
+
 #[derive(Clone)]
 pub enum Backend {
     /// A folder that holds the database while the service runs.
@@ -88,7 +95,7 @@ impl Backend {
                 store.commit().await?;
                 for (tenant, _) in TENANTS {
                     let teams = import(&schema, tenant).entity("team").bytes("team.csv", "name\nKitchen\nFront desk\n")?;
-                    teams.and_bytes("staff.csv", include_str!("../../data/staff.csv"))?.plan_async(store).await?.apply_async(store).await?;
+                    teams.and_bytes("staff.csv", STAFF)?.plan_async(store).await?.apply_async(store).await?;
                 }
             }
             Ok(schema)

@@ -42,7 +42,7 @@ impl Survey {
             let check = |size: usize| Limits::check("bytes in an inflated workbook", size, limits.inflated_bytes);
             check(inflated.saturating_add(usize::try_from(part.size()).unwrap_or(usize::MAX)))?;
             while let count @ 1.. = part.read(&mut buffer[overlap..]).map_err(invalid)? {
-                inflated += count;
+                inflated += count + overhead(&name, &buffer[overlap..overlap + count]);
                 check(inflated)?;
                 mentions_merges = mentions_merges || merges.find(&buffer[..overlap + count]).is_some();
                 buffer.copy_within(count..count + overlap, 0);
@@ -55,5 +55,17 @@ impl Survey {
             _ => Vec::new(),
         };
         Ok(Self { format, mentions_merges, ods })
+    }
+}
+
+/// What a piece of a part takes in memory beyond its bytes. Each shared string is an allocation, however short it is.
+fn overhead(part: &str, piece: &[u8]) -> usize {
+    const STRING: usize = 64;
+    match part.rsplit(['/', '\\']).next() {
+        Some("sharedstrings.xml") => {
+            STRING * (memmem::find_iter(piece, "<si").count() + memmem::find_iter(piece, ":si").count())
+        }
+        Some("sharedstrings.bin") => 4 * piece.len(),
+        _ => 0,
     }
 }

@@ -161,15 +161,24 @@ impl CellReader {
 
     #[inline(never)]
     fn read_any(&mut self, cell: Cell<'_>, out: &mut Batch) -> Result<(), Flaw> {
-        match cell.kind {
-            Kind::Absent => return Ok(out.push_packed(Packed::ABSENT)),
-            Kind::Null => return Ok(out.push_packed(Packed::NULL)),
-            Kind::Text if cell.text.is_empty() => return Ok(out.push_packed(self.blank)),
+        let nothing = match cell.kind {
+            Kind::Absent => Some(Packed::ABSENT),
+            Kind::Null => Some(Packed::NULL),
+            Kind::Text
+                if cell.text.is_empty()
+                    || (self.blank.is_absent() && !self.field.keep_spaces && cell.text.chars().all(is_padding)) =>
+            {
+                Some(self.blank)
+            }
             Kind::Error => return Err(flaw(Code::CellError, [])),
             _ if cell.text.len() > self.cell_bytes => {
                 return Err(flaw(Code::LimitExceeded, [("limit", &self.cell_bytes), ("what", &"bytes in a cell")]));
             }
-            _ => {}
+            _ => None,
+        };
+        if let Some(nothing) = nothing {
+            out.push_packed(nothing);
+            return Ok(());
         }
         let is_typed = cell.kind == Kind::Text;
         let unguarded = if is_typed { unguard(cell.text) } else { cell.text };
@@ -187,7 +196,6 @@ impl CellReader {
             {
                 return Err(flaw(Code::CellError, []));
             }
-            "" if is_typed && self.blank.is_absent() => return Ok(out.push_packed(self.blank)),
             "" if is_typed || !(is_text || self.field.kind == Type::Json) => Value::Null,
             _ => self.checked(if self.field.kind == Type::Json && !is_typed { cell } else { Cell { text, ..cell } })?,
         };

@@ -1,14 +1,11 @@
 //! Compares each row with its record.
 
-use std::collections::HashMap;
+use rowplan_model::{Action, Batch, Code, FieldId, Packed, Problems, Result, RowState};
 
-use rowplan_model::{Action, Batch, Code, FieldId, Packed, Problem, Problems, Result, RowState, Severity};
-
-use super::compare::{drops_leading_zeros, is_long_number, is_rounded};
+use super::compare::is_rounded;
 use super::group::{Group, Sheet};
 use super::index::{By, Found, Matches};
 use super::links::LinkChange;
-use super::pointer::{Answer, Resolved};
 use super::{Draft, FIRST_EXTRA, row};
 use crate::changes::{Changes, Head, Reason, describe};
 use crate::{Fence, Mode, PlanOptions, Stamper};
@@ -29,15 +26,15 @@ pub(super) struct Differ<'a> {
     pub changes: &'a mut Changes,
     pub extras: &'a mut Changes,
     pub problems: &'a mut Problems,
-    tally: &'a mut Tally,
+    pub tally: &'a mut Tally,
     defaults: &'a Batch,
     /// Two rows: what deletion sets each field to, and what reviving does.
     pub marks: &'a Batch,
-    stamper: Stamper,
+    pub stamper: Stamper,
     /// The current row's change, its table, and whether it has an error.
     pub head: Head,
-    sheet: &'a Sheet,
-    has_failed: bool,
+    pub sheet: &'a Sheet,
+    pub has_failed: bool,
     pub links: Vec<LinkChange>,
     /// The first row whose key cannot be read.
     pub unkeyed: Option<(&'a Sheet, u32)>,
@@ -104,13 +101,14 @@ impl<'a> Differ<'a> {
         let rivals = self.rivals();
         for sheet in &group.sheets {
             self.sheet = sheet;
+            let rest = self.held_in_rest();
             for (row, position) in (sheet.start..sheet.start + sheet.rows.numbers.len()).enumerate() {
                 if row % 65_536 == 65_535 {
                     self.options.progress.update(|counters| counters.processed += 65_536)?;
                 }
                 let (found, rival) =
                     (self.matches.found[position], if rivals.is_empty() { None } else { rivals.get(&position) });
-                if found == Found::Same && rival.is_none() {
+                if rival.is_none() && (found == Found::Same || self.points_as_stored(row, found, rest.as_deref())) {
                     self.tally.unchanged += 1;
                     continue;
                 }
@@ -146,110 +144,22 @@ impl<'a> Differ<'a> {
         Ok(())
     }
 
-    /// Each row that is for the same record as another and differs from it, with that other row.
-    fn rivals(&self) -> HashMap<usize, usize> {
-        let (group, mut rivals, mut ours, mut theirs) = (self.group, HashMap::new(), Vec::new(), Vec::new());
-        for (position, found) in self.matches.found.iter().enumerate() {
-            let Found::Twin(first) = *found else { continue };
-            let ((sheet, row), (first_sheet, first_row)) = (group.locate(position), group.locate(first as usize));
-            group.cells(sheet, row, &mut ours);
-            group.cells(first_sheet, first_row, &mut theirs);
-            let pointers = |sheet: &'a Sheet, row| sheet.rows.pointers.iter().map(move |cells| cells.row(row));
-            let is_alike = ours.iter().zip(&theirs).all(|(ours, theirs)| ours.plain() == theirs.plain())
-                && pointers(sheet, row).eq(pointers(first_sheet, first_row));
-            if !is_alike || sheet.rows.states[row] != first_sheet.rows.states[first_row] {
-                rivals.insert(position, first as usize);
-                rivals.entry(first as usize).or_insert(position);
-            }
-        }
-        rivals
+    /// Each field that a reference fills, with its position in the rest of a record, if nothing else in that rest matters.
+    fn held_in_rest(&self) -> Option<Vec<(FieldId, usize)>> {
+        let (rest, sheet) = (&self.group.layout[self.group.sheets[0].columns.fields.len()..], self.sheet);
+        let has_links = sheet.held.iter().any(Vec::is_empty);
+        let is_simple = matches!(self.options.mode, Mode::Merge | Mode::Update)
+            && self.group.entity().soft_delete.is_empty()
+            && !has_links;
+        let place = |&(field, _): &(FieldId, bool)| Some((field, rest.iter().position(|own| *own == field)?));
+        sheet.held.iter().flatten().map(place).collect::<Option<_>>().filter(|_| is_simple)
     }
 
-    fn place(&self, position: usize) -> String {
-        let (sheet, row) = self.group.locate(position);
-        let origin =
-            if std::ptr::eq(sheet, self.sheet) { String::new() } else { format!(" of {}", sheet.columns.origin) };
-        format!("row {}{origin}", sheet.rows.numbers[row])
-    }
-
-    fn key_fields(&self, position: usize) -> Vec<FieldId> {
-        if let By::Identity(index) = self.matches.by[position] {
-            self.group.identities[usize::from(index)].fields()
-        } else {
-            Vec::new()
-        }
-    }
-
-    fn key(&self, position: usize, cells: &[Packed<'_>]) -> String {
-        let fields = self.key_fields(position);
-        if fields.is_empty() {
-            "this row's key".into()
-        } else {
-            describe(self.group.entity(), &fields, |field| cells[field])
-        }
-    }
-
-    fn report(&mut self, code: Code, field: Option<FieldId>, fill: impl FnOnce(&Self, Problem) -> Problem) {
-        let header = field.and_then(|field| crate::check::header_of(&self.group.schema, &self.sheet.columns, field));
-        let problem = self.problems.has_room(code.severity()).then(|| fill(self, Problem::new(code).in_column(header)));
-        self.problems.in_row(code, &self.sheet.columns.origin, self.head.row, |blank| problem.unwrap_or(blank));
-        self.has_failed |= code.severity() == Severity::Error;
-    }
-
-    fn report_key(&mut self, code: Code, position: usize, cells: &[Packed<'_>]) {
-        self.report(code, self.key_fields(position).last().copied(), |differ, problem| {
-            problem.with("key", differ.key(position, cells))
-        });
-    }
-
-    /// Reports what the row's pointers fail to find, and what its cells say against the scope or a spreadsheet's rounding.
-    fn check_pointers(&mut self, row: usize, position: usize, cells: &[Packed<'_>]) {
-        let (sheet, schema) = (self.sheet, &self.group.schema);
-        let is_delete = sheet.rows.states[row] == RowState::Delete;
-        for (pointer, resolved) in
-            sheet.resolved.iter().enumerate().filter_map(|(pointer, resolved)| Some((pointer, resolved.as_ref()?)))
-        {
-            let is_key = self.matches.by[position] == By::Unreadable;
-            let entries = resolved.items.as_ref().map_or(row..row + 1, |items| items.of_row(row));
-            let whole = resolved.items.as_ref().map(|items| (row, items.whole[row]));
-            for (entry, answer) in entries.map(|entry| (entry, resolved.answers[entry])).chain(whole) {
-                let matters = !is_delete || (is_key && matches!(answer, Answer::Ambiguous(_)));
-                if let Some(code) = Resolved::code(answer).filter(|_| matters) {
-                    self.report(code, None, |_, problem| {
-                        resolved.describe(problem, schema, sheet, pointer, entry, answer)
-                    });
-                }
-            }
-        }
-        for condition in &self.group.fence.filter {
-            let cell = cells[condition.field];
-            if !cell.is_unreadable() && !condition.accepts(&cell.value()) {
-                let scope = format!("{} = {}", self.group.entity().fields[condition.field].name, condition.value);
-                self.report(Code::OutOfScope, Some(condition.field), |_, problem| {
-                    problem.with("scope", scope).with("value", cell.value())
-                });
-            }
-        }
-        if self.has_failed && self.matches.by[position] == By::Unreadable {
-            self.unkeyed.get_or_insert((sheet, self.head.row));
-        }
-    }
-
-    /// The row's stamp, if it has one that was made for the record with its key.
-    fn stamp(&mut self, row: usize, position: usize, values: &[Packed<'_>]) -> Option<Vec<Option<u32>>> {
-        let stamps = &self.sheet.rows.stamps;
-        let text =
-            Some(stamps).filter(|stamps| !stamps.is_empty())?.row(row).get(0).text().filter(|text| !text.is_empty())?;
-        let Some(stamp) = self.stamper.read(text) else {
-            let header = self.sheet.columns.stamp.as_deref();
-            self.report(Code::InvalidStamp, None, |_, problem| problem.in_column(header));
-            return None;
-        };
-        let fields = self.key_fields(position);
-        let is_stamped = |&field: &FieldId| {
-            stamp[field] == Some(Stamper::of_value(values[field])) || self.group.fence.supplies(field)
-        };
-        (!fields.is_empty() && fields.iter().all(is_stamped)).then_some(stamp)
+    /// Whether a row whose own columns equal its record's also points where the record does.
+    fn points_as_stored(&self, row: usize, found: Found, held: Option<&[(FieldId, usize)]>) -> bool {
+        let (Found::Rest(index), Some(held)) = (found, held) else { return false };
+        let rest = self.matches.records.row(index as usize);
+        held.iter().all(|&(field, position)| self.group.value(self.sheet, row, field) == rest.get(position))
     }
 
     fn unmatched(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>]) {
@@ -343,7 +253,10 @@ impl<'a> Differ<'a> {
                 return self.report_key(Code::ChangedSinceExport, position, cells);
             }
             self.check_rekey(position, cells, record, stamp.is_some());
-            return if self.has_failed { () } else { self.delete(self.head, record) };
+            if !self.has_failed {
+                self.delete(self.head, record);
+            }
+            return;
         }
         if is_deleted
             && base.is_some()
@@ -379,85 +292,6 @@ impl<'a> Differ<'a> {
             self.push(self.head, record, cells);
         } else {
             self.tally.unchanged += u64::from(!self.has_failed);
-        }
-    }
-
-    /// Whether a cell that differs from the stored value is to be written.
-    fn accepts(&mut self, field: FieldId, cell: Packed<'_>, stored: Packed<'_>, stamp: Option<&[Option<u32>]>) -> bool {
-        let entity = self.group.entity();
-        let header = crate::check::header_of(&self.group.schema, &self.sheet.columns, field);
-        let shown = || [cell, stored].map(|value| value.value().to_string());
-        if !self.merges(
-            stamp.and_then(|stamp| stamp[field]),
-            || [cell, stored].map(Stamper::of_value),
-            &entity.fields[field].name,
-            header,
-            shown,
-        ) {
-            return false;
-        }
-        if is_rounded(cell) && (is_long_number(stored) || entity.keys.iter().any(|key| key.fields.contains(&field))) {
-            self.report(Code::SpreadsheetDamage, Some(field), |_, problem| problem.with("value", cell.value()));
-        } else if drops_leading_zeros(cell, stored) {
-            self.report(Code::LeadingZeros, Some(field), |_, problem| {
-                problem.with("value", cell.value()).with("stored", stored.value())
-            });
-        }
-        true
-    }
-
-    /// The three-way merge of one field or link. `fingerprints` and `shown` give the file's side, then the store's.
-    pub fn merges(
-        &mut self,
-        base: Option<u32>,
-        fingerprints: impl FnOnce() -> [u32; 2],
-        name: &str,
-        header: Option<&str>,
-        shown: impl FnOnce() -> [String; 2],
-    ) -> bool {
-        let Some(base) = base else { return true };
-        let [ours, theirs] = fingerprints();
-        if theirs != base && ours == base {
-            self.tally.kept += 1;
-        } else if theirs != base {
-            let [value, stored] = shown();
-            self.report(Code::Conflict, None, |_, problem| {
-                problem.with("field", name).with("value", value).with("stored", stored).in_column(header)
-            });
-        }
-        theirs == base
-    }
-
-    /// A generated id from another database finds some record here, but one with other keys.
-    fn check_rekey(&mut self, position: usize, cells: &[Packed<'_>], record: &[Packed<'_>], is_stamped: bool) {
-        let (group, entity) = (self.group, self.group.entity());
-        let Some(matched) = self.head.key.map(|key| &entity.keys[usize::from(key)]).filter(|_| entity.keys.len() > 1)
-        else {
-            return;
-        };
-        if is_stamped
-            || self.options.allow_rekey
-            || !matched.fields.iter().any(|&field| entity.fields[field].generated.is_some())
-        {
-            return;
-        }
-        let is_given =
-            |field: &FieldId| !cells[*field].is_absent() && !record[*field].is_blank() && !group.fence.supplies(*field);
-        let differs = |field: &FieldId| {
-            !cells[*field].is_absent() && !super::compare::is_same(cells[*field], record[*field], false)
-        };
-        let mut others = entity.keys.iter().filter(|key| {
-            *key != matched
-                && key.fields.iter().all(|&field| !cells[field].is_absent())
-                && key.fields.iter().any(is_given)
-        });
-        if let Some(other) = others.clone().next().filter(|_| others.all(|key| key.fields.iter().any(differs))) {
-            // The row may be for the record that its other keys name, which a prune must then not take.
-            self.unkeyed.get_or_insert((self.sheet, self.head.row));
-            let [stored, given] = [record, cells].map(|values| describe(entity, &other.fields, |field| values[field]));
-            self.report(Code::Rekey, other.fields.last().copied(), |differ, problem| {
-                problem.with("key", differ.key(position, cells)).with("stored", stored).with("given", given)
-            });
         }
     }
 

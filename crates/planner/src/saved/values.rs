@@ -64,7 +64,10 @@ pub(crate) fn read_record(
     as_stored: bool,
     out: &mut Batch,
 ) -> Result<(), String> {
-    let Some(record) = record else { return Ok(out.end_row()) };
+    let Some(record) = record else {
+        out.end_row();
+        return Ok(());
+    };
     let members: IndexMap<Text<'_>, &RawValue> =
         serde_json::from_str(record.get()).map_err(|error| error.to_string())?;
     let mut count = 0;

@@ -52,7 +52,10 @@ pub(super) fn shown<'v>(values: impl Iterator<Item = Packed<'v>>) -> String {
 impl<S: AsyncWriteStore> Probe<'_, S> {
     pub async fn records(&mut self, query: &Query<'_>, keys: Option<&Lookup<'_>>) -> Outcome<Batch> {
         let mut all = Batch::new();
-        let mut receive = |records: Batch| Ok(records.rows().for_each(|record| all.push_row(record)));
+        let mut receive = |records: Batch| {
+            records.rows().for_each(|record| all.push_row(record));
+            Ok(())
+        };
         let mut sink = Sink::new(&mut receive);
         match keys {
             Some(keys) => self.store.lookup(query, keys, &mut sink).await.map_err(failed("lookup"))?,

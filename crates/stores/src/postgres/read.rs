@@ -65,35 +65,51 @@ impl Syntax for Table {
     }
 }
 
-/// Conditions, with their parameters, that a record has one of the keys: one for each pattern of nulls.
-fn among(table: &Table, query: &Query<'_>, lookup: &Lookup<'_>, earlier: &[String]) -> Vec<(String, Vec<String>)> {
-    let mut groups = BTreeMap::<Vec<bool>, Vec<Row<'_>>>::new();
+/// The statements that find the records with some keys, with their parameters: one for each pattern of nulls.
+fn lookups(
+    table: &Table,
+    query: &Query<'_>,
+    lookup: &Lookup<'_>,
+    columns: &str,
+    earlier: &[String],
+) -> Vec<(String, Vec<String>)> {
+    let mut groups = BTreeMap::<Vec<bool>, Vec<&[u8]>>::new();
     // No text in PostgreSQL holds a NUL, and sending one is an error.
     for key in
         lookup.keys.rows().filter(|key| !key.clone().any(|part| part.text().is_some_and(|text| text.contains(&0))))
     {
-        groups.entry(key.clone().map(Packed::is_null).collect()).or_default().push(key);
+        groups.entry(key.clone().map(Packed::is_null).collect()).or_default().push(key.bytes());
     }
     let field = |part: usize| &query.entity.fields[lookup.parts[part].0];
-    let test = |(nulls, keys): (Vec<bool>, Vec<Row<'_>>)| {
+    let is_exact = |&part: &usize| {
+        let is_plain =
+            |column: &Column| ["text", "varchar", "int2", "int4", "int8", "uuid"].contains(&column.item.as_str());
+        lookup.parts[part].1 == Case::Exact && table.column(field(part)).is_ok_and(is_plain)
+    };
+    let statement = |(nulls, mut keys): (Vec<bool>, Vec<&[u8]>)| {
+        keys.sort_unstable();
+        keys.dedup();
         let (blank, filled): (Vec<_>, Vec<_>) = (0..nulls.len()).partition(|&part| nulls[part]);
         let mut tests: Vec<_> =
             blank.into_iter().map(|part| format!("t.{} IS NULL", quote(&field(part).column))).collect();
-        let (mut parameters, first) = (earlier.to_vec(), earlier.len() + 1);
-        parameters.extend(filled.iter().map(|&part| encode::array(keys.iter().map(|key| key.get(part)))));
+        let (mut select, mut parameters) = (Select::new(query, table), earlier.to_vec());
+        parameters
+            .extend(filled.iter().map(|&part| encode::array(keys.iter().map(|key| Row::from_bytes(key).get(part)))));
         let sides: Vec<_> =
             filled.iter().map(|&part| table.sides(field(part), lookup.parts[part].1, &format!("k.p{part}"))).collect();
         let (ours, theirs) = (list(&sides, ", ", |side| side.0.clone()), list(&sides, ", ", |side| side.1.clone()));
-        let (arrays, names) = (
-            list(first..first + filled.len(), ", ", encode::array_parameter),
-            list(&filled, ", ", |part| format!("p{part}")),
-        );
-        tests.extend(
-            (!filled.is_empty()).then(|| format!("({ours}) IN (SELECT {theirs} FROM unnest({arrays}) AS k ({names}))")),
-        );
-        (tests.join(" AND "), parameters)
+        let arrays = list(earlier.len() + 1..=parameters.len(), ", ", encode::array_parameter);
+        let source = format!("unnest({arrays}) AS k ({})", list(&filled, ", ", |part| format!("p{part}")));
+        // A join keeps the keys in order, which is kinder to the index. It will do where no two can find one record.
+        if !filled.is_empty() && filled.iter().all(is_exact) {
+            select.from = format!("{source}, {}", select.from);
+            tests.push(format!("({ours}) = ({theirs})"));
+        } else if !filled.is_empty() {
+            tests.push(format!("({ours}) IN (SELECT {theirs} FROM {source})"));
+        }
+        (select.sql(columns, Some(tests.join(" AND "))), parameters)
     };
-    groups.into_iter().map(test).collect()
+    groups.into_iter().map(statement).collect()
 }
 
 impl<E: Executor> PostgresStore<E> {
@@ -121,24 +137,21 @@ impl<E: Executor> PostgresStore<E> {
             _ => "",
         };
         let statements = match lookup {
-            Some(lookup) => among(&table, query, lookup, &parameters)
-                .into_iter()
-                .map(|(test, parameters)| (select.sql(&columns, Some(test)) + lock, parameters))
-                .collect(),
+            Some(lookup) => lookups(&table, query, lookup, &columns, &parameters),
             None if parameters.is_empty() && lock.is_empty() => {
                 let (sql, mut rows) =
                     (format!("COPY ({}) TO STDOUT (FORMAT binary)", select.sql(&columns, None)), CopyRows::default());
                 return self.executor.copy_out(&sql, &mut |piece| rows.feed(piece, &kinds, sink)).await;
             }
             // `COPY` takes no parameters.
-            None => vec![(select.sql(&columns, None) + lock, parameters)],
+            None => vec![(select.sql(&columns, None), parameters)],
         };
         let mut receive = |row: &[Option<&[u8]>]| {
             kinds.iter().zip(row).try_for_each(|(kind, bytes)| decode::push(kind, *bytes, sink))?;
             sink.end_record()
         };
         for (sql, parameters) in statements {
-            self.executor.query(&sql, &parameters, &mut receive).await?;
+            self.executor.query(&(sql + lock), &parameters, &mut receive).await?;
         }
         Ok(())
     }

@@ -209,10 +209,11 @@ impl<E: Executor> PostgresStore<E> {
                     .iter()
                     .zip(&row[2..])
                     .try_for_each(|(field, bytes)| decode::push(&field.kind, *bytes, &mut address))?;
-                Ok(locator.add(
+                locator.add(
                     address.open_row(),
                     [0, 1].map(|part| String::from_utf8_lossy(row[part].unwrap_or_default()).into_owned()),
-                ))
+                );
+                Ok(())
             };
             self.executor.query(&sql, &[], &mut receive).await?;
         }
@@ -229,7 +230,8 @@ impl<E: Executor> PostgresStore<E> {
     async fn copy(&mut self, job: &Job<'_>, edits: Range<usize>, stored: &mut Stored) -> StoreResult {
         let sql = format!("COPY {} ({}) FROM STDIN", job.name, list(&job.columns, ", ", |column| quote(&column.name)));
         self.executor.copy_in(&sql, &mut Lines { values: job.write.values, edits: edits.clone() }).await?;
-        Ok(edits.for_each(|_| stored.as_written()))
+        edits.for_each(|_| stored.as_written());
+        Ok(())
     }
 
     async fn execute(&mut self, job: &Job<'_>, edits: &Range<usize>, stored: &mut Stored) -> StoreResult {
@@ -250,7 +252,8 @@ impl<E: Executor> PostgresStore<E> {
                 .iter()
                 .zip(record)
                 .try_for_each(|(field, bytes)| decode::push(&field.kind, *bytes, &mut records))?;
-            Ok(records.end_row())
+            records.end_row();
+            Ok(())
         };
         self.executor.query(&sql, &parameters, &mut receive).await?;
         for (edit, position) in edits.clone().zip(positions) {

@@ -58,8 +58,7 @@ impl<'c> SqliteStore<'c> {
             if !statement.readonly() || statement.column_count() == 0 {
                 return Err(StoreError::new("the query must be one SELECT"));
             }
-            let names: Vec<_> =
-                statement.column_names().into_iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
+            let names: Vec<_> = statement.column_names().map(serde_json::to_string).collect::<Result<_, _>>()?;
             let (mut rows, mut out) = (statement.raw_query(), b"[".to_vec());
             while let Some(row) = rows.next()? {
                 out.extend_from_slice(if out.len() > 1 { b",\n{" } else { b"{" });

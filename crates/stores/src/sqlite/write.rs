@@ -294,7 +294,8 @@ impl<'a> Writer<'a> {
             (0..field).for_each(|_| stored.0.push_packed(Packed::ABSENT));
             stored.0.push_integer(self.connection.last_insert_rowid());
         }
-        Ok(stored.as_written())
+        stored.as_written();
+        Ok(())
     }
 
     /// Reads a record again, since `RETURNING` does not see what triggers do afterwards.
@@ -317,7 +318,8 @@ impl<'a> Writer<'a> {
             .iter()
             .enumerate()
             .for_each(|(index, field)| values::push(field, row.get_ref_unwrap(index), &mut stored.0));
-        Ok(stored.0.end_row())
+        stored.0.end_row();
+        Ok(())
     }
 }
 
