@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use rowplan_formats::{CsvStyle, Detection, Format, Grid, Opened, Table, Unguided, likely_header, open, top_rows};
+use rowplan_formats::{CsvStyle, Detection, Format, Grid, Opened, Table, Unguided, open};
+use rowplan_mapping::{MapOptions, plain_header};
 use rowplan_model::{Code, Limits, Problem, Problems, Result, Value};
 use serde::Serialize;
 
@@ -108,7 +109,7 @@ impl Import {
     /// # Errors
     /// If it is no table.
     pub fn raw(&self, bytes: impl Into<Vec<u8>>) -> Result<RawFile> {
-        Ok(RawFile { opened: open(bytes.into(), &self.read, &Unguided)?, limits: self.read.limits })
+        Ok(RawFile { opened: open(bytes.into(), &self.read, &Unguided)?, options: self.map.clone() })
     }
 }
 
@@ -116,7 +117,7 @@ impl Import {
 #[derive(Debug)]
 pub struct RawFile {
     opened: Opened,
-    limits: Limits,
+    options: MapOptions,
 }
 
 impl RawFile {
@@ -143,12 +144,7 @@ impl RawFile {
     }
 
     fn find_header(&self) -> Result<(Vec<String>, u32)> {
-        let Some(table) = self.table() else { return Ok(Default::default()) };
-        if let Some(names) = table.names() {
-            return Ok((names.to_vec(), 0));
-        }
-        let top = top_rows(table, &self.limits)?;
-        Ok(top.get(likely_header(&top)).map(|row| (row.cells.clone(), row.number)).unwrap_or_default())
+        self.table().map_or(Ok(Default::default()), |table| plain_header(table, &self.options))
     }
 
     /// Writes its first table, from the header on, as UTF-8 RFC 4180 CSV with the cells as found.
@@ -176,7 +172,7 @@ impl RawFile {
         Limits::check(
             "cells in a table",
             if table.dialect().is_some() { 0 } else { cells.saturating_mul(width) },
-            self.limits.inflated_bytes,
+            self.options.limits.inflated_bytes,
         )?;
         let (style, mut reader, mut line) = (CsvStyle::new(',', '"', "utf-8")?, table.rows(), Vec::new());
         if width > 0 {

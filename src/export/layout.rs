@@ -174,7 +174,7 @@ impl<'a> Layout<'a> {
         targets
     }
 
-    fn column(&self, target: Target) -> Column {
+    pub fn column(&self, target: Target) -> Column {
         let (schema, entity) = (self.schema, &self.schema[self.entity]);
         let mut field = match &target {
             Target::Field(field) => entity.fields[*field].clone(),

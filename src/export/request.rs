@@ -3,7 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rowplan_mapping::{Target, read_plain};
-use rowplan_model::{Comparison, Condition, FieldId, Problem, Query, Result, Row, Sort, Value};
+use rowplan_model::{
+    AsyncReadStore, Batch, Comparison, Condition, FieldId, Problem, Query, Relation, Result, Row, Sort, Value,
+};
 
 use super::layout::Layout;
 
@@ -27,25 +29,74 @@ impl<'a> Layout<'a> {
         }
     }
 
+    fn read_condition(&self, text: &str) -> Result<(String, Comparison, Value<'static>)> {
+        let (name, rest) = text.split_at(text.find(['!', '<', '>', '=']).unwrap_or(text.len()));
+        let found = SIGNS.into_iter().find_map(|(sign, comparison)| Some((comparison, rest.strip_prefix(sign)?)));
+        let (comparison, value) =
+            found.ok_or_else(|| Problem::option("filter", format!("\"{text}\" is not like level>=3")))?;
+        Ok((name.to_owned(), comparison, read_plain(&self.column(self.resolve("filter", name)?).field, value.trim())?))
+    }
+
+    /// What a comparison asks of the entity's own fields. One through a reference must name one target.
+    async fn conditions<S: AsyncReadStore>(
+        &self,
+        name: &str,
+        comparison: Comparison,
+        value: &Value<'_>,
+        store: &mut S,
+    ) -> Result<Vec<Condition>> {
+        let (target, refuse) =
+            (self.resolve("filter", name)?, |reason: &str| Problem::option("filter", format!("{name} {reason}")));
+        let value = self
+            .column(target.clone())
+            .field
+            .kind
+            .convert(value)
+            .ok_or_else(|| refuse(&format!("cannot be \"{value}\"")))?;
+        let (reference, field) = match target {
+            Target::Field(field) => return Ok(vec![Condition { field, comparison, value }]),
+            Target::Pointer(relation @ Relation::One(_), path)
+                if path.references.is_empty() && comparison == Comparison::Equal =>
+            {
+                (self.schema.follow(self.entity, relation), path.field)
+            }
+            _ => return Err(refuse("leads to other records; it can only be a reference's own field, with =").into()),
+        };
+        let (mut query, mut keys) =
+            (Query::new(&self.schema[reference.target], reference.target_fields.clone()), Batch::new());
+        query.filter = self.fences[reference.target]
+            .filter
+            .iter()
+            .cloned()
+            .chain([Condition { field, comparison, value }])
+            .collect();
+        query.limit = Some(2);
+        super::run::scan(store, &query, &mut |records| {
+            records.rows().for_each(|record| keys.push_row(record));
+            Ok(())
+        })
+        .await?;
+        if keys.len() != 1 {
+            return Err(refuse(&format!("must name one {}", query.entity.name)).into());
+        }
+        Ok(reference
+            .fields
+            .iter()
+            .zip(keys.row(0))
+            .map(|(&field, part)| Condition { field, comparison, value: part.value().into_owned() })
+            .collect())
+    }
+
     /// The query for `fields`, and after them those of its order, from which a cursor is made.
-    pub fn query(&self, fields: Vec<FieldId>) -> Result<Query<'a>> {
+    pub async fn query<S: AsyncReadStore>(&self, fields: Vec<FieldId>, store: &mut S) -> Result<Query<'a>> {
         let (export, entity) = (self.export, &self.schema[self.entity]);
         let mut query = Query::new(entity, fields);
+        let mut conditions = export.filter.clone();
         for text in &self.view.filter {
-            let (name, rest) = text.split_at(text.find(['!', '<', '>', '=']).unwrap_or(text.len()));
-            let found = SIGNS.into_iter().find_map(|(sign, comparison)| Some((comparison, rest.strip_prefix(sign)?)));
-            let (comparison, value) =
-                found.ok_or_else(|| Problem::option("filter", format!("\"{text}\" is not like level>=3")))?;
-            let field = self.own_field("filter", name)?;
-            query.filter.push(Condition { field, comparison, value: read_plain(&entity.fields[field], value.trim())? });
+            conditions.push(self.read_condition(text)?);
         }
-        for (name, comparison, value) in &export.filter {
-            let field = self.own_field("filter", name)?;
-            let value = entity.fields[field]
-                .kind
-                .convert(value)
-                .ok_or_else(|| Problem::option("filter", format!("\"{value}\" does not suit {name}")))?;
-            query.filter.push(Condition { field, comparison: *comparison, value });
+        for (name, comparison, value) in conditions {
+            query.filter.extend(self.conditions(&name, comparison, &value, store).await?);
         }
         query.filter.extend(self.fences[self.entity].filter.iter().cloned().chain(entity.live_condition()));
         for name in &self.view.order {

@@ -60,7 +60,8 @@ pub(super) async fn run<S: AsyncReadStore>(
             .iter()
             .map(|column| if let Target::Field(field) = column.target { Some(field) } else { None })
             .collect();
-        let (is_plain, query) = (plain.is_some(), layout.query(plain.unwrap_or_else(|| related.fields.clone()))?);
+        let (is_plain, query) =
+            (plain.is_some(), layout.query(plain.unwrap_or_else(|| related.fields.clone()), store).await?);
         out.write_all(&encoder.start(&entity.name, &headings)?)?;
         if export.is_template {
             continue;
@@ -86,7 +87,7 @@ pub(super) async fn run<S: AsyncReadStore>(
 }
 
 /// Returns the number of records, and the last.
-async fn scan<S: AsyncReadStore>(
+pub(super) async fn scan<S: AsyncReadStore>(
     store: &mut S,
     query: &Query<'_>,
     receive: &mut (dyn FnMut(Batch) -> Result<()> + Send),

@@ -2,7 +2,7 @@
 
 use rowplan_formats::{Format, Heading};
 use rowplan_mapping::Target;
-use rowplan_model::{AsyncReadStore, Batch, DefaultValue, Field, Query, Relation, Result, Sink, Sort, Type};
+use rowplan_model::{AsyncReadStore, Batch, DefaultValue, Field, Query, Relation, Result, Sort, Type};
 
 use super::Headers;
 use super::layout::{Column, Layout};
@@ -58,9 +58,7 @@ async fn known_values<S: AsyncReadStore>(layout: &Layout<'_>, column: &Column, s
         values.extend(records.rows().map(|record| record.get(0).value().to_string()));
         Ok(())
     };
-    let mut sink = Sink::new(&mut receive);
-    store.scan(&query, &mut sink).await?;
-    sink.finish()?;
+    super::run::scan(store, &query, &mut receive).await?;
     values.retain(|value| !value.is_empty());
     let is_whole = values.len() <= LISTED;
     values.dedup();

@@ -27,6 +27,10 @@ fn references_and_links_are_written_as_natural_keys() {
         text(&database, &export.clone().headers(Headers::Typed).columns(["slug", "author.mentor.name"]).limit(1)),
         "slug__String,author.mentor.name__String\nhello,\n"
     );
+    assert_eq!(
+        text(&database, &export.clone().columns(["slug"]).filter_text("author.name=Ines")),
+        "post.slug\nhello\n"
+    );
     let book = bytes(&database, &export.clone().and("tag").and("author").format(Format::Xlsx));
     assert_eq!(counts(&database.plan(&book)), [0, 0, 0, 6]);
     let (before, empty) = (database.contents(), Database::new(BLOG.split("INSERT").next().unwrap()));

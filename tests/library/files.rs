@@ -156,6 +156,9 @@ fn without_a_schema_titles_are_skipped_and_a_header_with_gaps_is_not() {
         (",b,,d\n1,x,3,y\n5,x,7,y\n", ",b,,d"),
         ("Who,,Pay\ncode,name,net\n1,x,3\n", "code,name,net"),
     ];
+    let mut given = Vec::new();
+    Import::new(&Schema::default()).header(["a", "b"]).raw("1;2\n").unwrap().write_csv(&mut given).unwrap();
+    assert_eq!(given, b"a,b\r\n1,2\r\n");
     for (file, header) in cases {
         assert_eq!(Import::new(&Schema::default()).raw(file).unwrap().header().unwrap().join(","), header);
     }

@@ -140,6 +140,12 @@ pub struct Reading {
     /// A sheet to read; may be repeated
     #[arg(long, value_name = "NAME")]
     pub sheet: Vec<String>,
+    /// Headers by position, which may be typed: 'a__String,b__Int'
+    #[arg(long, value_delimiter = ',')]
+    pub header: Vec<String>,
+    /// With --header, skip the file's first row
+    #[arg(long)]
+    pub ignore_header: bool,
 }
 
 #[derive(Args)]
@@ -151,12 +157,6 @@ pub struct Input {
     pub database: Database,
     #[command(flatten)]
     pub reading: Reading,
-    /// Headers by position, which may be typed: 'a__String,b__Int'
-    #[arg(long, value_delimiter = ',')]
-    pub header: Vec<String>,
-    /// With --header, skip the file's first row
-    #[arg(long)]
-    pub ignore_header: bool,
     /// Bind a column by hand; 'HEADER=' ignores it
     #[arg(long, value_name = "HEADER=PATH", value_parser = last_pair)]
     pub map: Vec<(String, String)>,

@@ -40,11 +40,6 @@ impl<S: AsyncWriteStore> Session<'_, S> {
         import = import.key(&planning.key).only(&planning.only).ignore_case(planning.ignore_case).prune(planning.prune);
         import = input.map.iter().fold(import, |import, (header, path)| import.map(header, path));
         import = import.allow_rekey(planning.allow_rekey).create_entity(planning.create_table);
-        import = match input.ignore_header {
-            _ if input.header.is_empty() => import,
-            true => import.replace_header(&input.header),
-            false => import.header(&input.header),
-        };
         let mut files = input.files.iter().map(|path| look::load(&import, path)).collect::<Result<Vec<_>>>()?;
         if querying.sql.is_some() || querying.mapping.is_some() {
             return crate::mapping::upload(&import, querying, files);

@@ -21,7 +21,12 @@ pub(crate) use given;
 
 pub fn reading(import: Import, reading: &Reading) -> Import {
     let import = given!(import, reading; format, delimiter, escape, line_end, encoding, locale, sheet);
-    reading.quote.iter().fold(import, |import, quote| import.quote(quote.0))
+    let import = reading.quote.iter().fold(import, |import, quote| import.quote(quote.0));
+    match reading.ignore_header {
+        _ if reading.header.is_empty() => import,
+        true => import.replace_header(&reading.header),
+        false => import.header(&reading.header),
+    }
 }
 
 /// A file's name and bytes. `-` is standard input.

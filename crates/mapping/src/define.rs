@@ -20,17 +20,7 @@ pub fn define_entity(
     schema: &Schema,
     options: &MapOptions,
 ) -> Result<Entity> {
-    let top = if table.names().is_some() { Vec::new() } else { top_rows(table, &options.limits)? };
-    let frame = Frame::without_search(table, &top, options).unwrap_or_else(|| {
-        let position = Some(likely_header(&top)).filter(|_| !top.is_empty());
-        Frame::new(
-            table,
-            position.map_or_else(Vec::new, |position| top[position].cells.clone()),
-            position,
-            &top,
-            options,
-        )
-    });
+    let frame = likely_frame(table, options)?;
     let (mut entity, mut inferred, prefix) = (Entity::new(name), None, format!("{name}."));
     let mut names = std::collections::HashSet::new();
     for (column, written) in frame.headers.iter().enumerate() {
@@ -78,4 +68,27 @@ pub fn define_entity(
     }
     entity.keys.extend((!key.is_empty()).then(|| Key::new(key)));
     Ok(entity)
+}
+
+fn likely_frame(table: &Table, options: &MapOptions) -> Result<Frame> {
+    let top = if table.names().is_some() { Vec::new() } else { top_rows(table, &options.limits)? };
+    let frame = Frame::without_search(table, &top, options).unwrap_or_else(|| {
+        let position = Some(likely_header(&top)).filter(|_| !top.is_empty());
+        Frame::new(
+            table,
+            position.map_or_else(Vec::new, |position| top[position].cells.clone()),
+            position,
+            &top,
+            options,
+        )
+    });
+    Ok(frame)
+}
+
+/// A table's headers where no schema can tell, and the number of the last row that is not data.
+///
+/// # Errors
+/// If a row has more columns than the limit.
+pub fn plain_header(table: &Table, options: &MapOptions) -> Result<(Vec<String>, u32)> {
+    likely_frame(table, options).map(|frame| (frame.headers, frame.header_row))
 }

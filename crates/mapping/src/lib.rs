@@ -29,7 +29,7 @@ mod value;
 
 pub use binder::Binder;
 pub use binding::{Binding, BoundColumn};
-pub use define::define_entity;
+pub use define::{define_entity, plain_header};
 pub use options::{Blank, DateOrder, DecimalMark, Header, MapOptions};
 pub use path::{Paths, Target, field_at, header_of};
 pub use typed::typed_header;
