@@ -8,7 +8,6 @@ pub(crate) use relations::{ForeignKey, relate, unique_key};
 use rowplan_model::{DefaultValue, Entity, Field, Packed, Row, Schema, StoreError, Value};
 pub(crate) use select::{Select, Syntax};
 
-pub(crate) const JOURNAL: &str = "rowplan_journal";
 pub(crate) const CREATE_JOURNAL: &str = "CREATE TABLE rowplan_journal (plan TEXT NOT NULL, position INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (plan, position))";
 
 pub(crate) fn quote(name: &str) -> String {

@@ -3,7 +3,8 @@
 use rowplan_model::{Case, Entity, Field, Generated, Key, StoreError, StoreResult, Type};
 use rusqlite::{Connection, Params, Row};
 
-use crate::sql::{self, ForeignKey, JOURNAL};
+use super::JOURNAL;
+use crate::sql::{self, ForeignKey};
 
 pub(super) struct Column {
     pub name: String,

@@ -14,7 +14,9 @@ use rowplan_model::{
 };
 use rusqlite::Connection;
 
-use crate::sql::{self, CREATE_JOURNAL, JOURNAL, Locator};
+use crate::sql::{self, CREATE_JOURNAL, Locator};
+
+const JOURNAL: &str = "rowplan_journal";
 
 /// A store on a host's SQLite connection or transaction.
 ///
