@@ -93,7 +93,7 @@ impl Upload {
                 origin: part.table.origin.clone(),
                 entity: self.schema[id].name.clone(),
                 header_row: part.binding.header_row(),
-                total_rows: read.numbers.len(),
+                total_rows: read.count(),
                 columns: part.binding.bound.clone(),
                 paths: rowplan_mapping::Paths::new(&self.schema, &self.import.map)
                     .usual(id)
@@ -118,7 +118,7 @@ impl Upload {
 
 fn first_rows(part: &Part, rows: &Rows, count: usize) -> Vec<RowPreview> {
     let (mut reader, mut previews) = (part.table.rows(), Vec::new());
-    while let Some(cells) = reader.advance().filter(|_| previews.len() < count.min(rows.numbers.len())) {
+    while let Some(cells) = reader.advance().filter(|_| previews.len() < count.min(rows.count())) {
         let (index, mut preview) =
             (previews.len(), RowPreview { row: cells.number, values: Vec::new(), failed: Vec::new() });
         if cells.number != rows.numbers[index] {

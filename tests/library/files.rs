@@ -155,6 +155,11 @@ fn without_a_schema_titles_are_skipped_and_a_header_with_gaps_is_not() {
         ("Staff,May\n\na,b,c,d\n1,2,3,4\n5,6,7,8\n", "a,b,c,d"),
         (",b,,d\n1,x,3,y\n5,x,7,y\n", ",b,,d"),
         ("Who,,Pay\ncode,name,net\n1,x,3\n", "code,name,net"),
+        (",name\n0,Ann\n1,Bo\n", ",name"),
+        ("name,city,\nAnn,Oslo,note\nBo,Rome,\n", "name,city,"),
+        ("name\nLee\nSmith, J\nKim\n", "name"),
+        ("a,b\nx,y,z\nu,v,w\n", "a,b"),
+        ("Staff\nMade in May\ncode,name\nA,Ann\nB,Bo\n", "code,name"),
     ];
     let mut given = Vec::new();
     Import::new(&Schema::default()).header(["a", "b"]).raw("1;2\n").unwrap().write_csv(&mut given).unwrap();

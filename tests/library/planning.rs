@@ -223,6 +223,13 @@ fn skipping_a_row_never_costs_a_record() {
         counts(database.try_plan(&database.import().prune(true), "tag.id,tag.name\n1,rust\n").unwrap().skip_errors()),
         [0; 4]
     );
+    let totals = Database::new(
+        "CREATE TABLE t (code TEXT PRIMARY KEY, n INTEGER); INSERT INTO t VALUES ('a', 1), ('b', 2), ('Total', 9)",
+    );
+    assert_eq!(
+        counts(&totals.try_plan(&totals.import().prune(true), "code,n\na,1\nb,2\nTotal,3\n").unwrap()),
+        [0, 0, 0, 2]
+    );
     let keyless = Database::new("CREATE TABLE t (a TEXT NOT NULL, n INTEGER); INSERT INTO t VALUES ('a', 1), ('b', 2)");
     for file in ["a,n\na,1\nb,bad\n", "a,n\na,1\n,2\n"] {
         assert!(

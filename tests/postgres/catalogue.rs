@@ -134,3 +134,18 @@ async fn keyless_partitions_history_and_source_queries() {
     database.client.batch_execute("CREATE SEQUENCE s").await.unwrap();
     assert!(store.select("SELECT nextval('s')").await.unwrap_err().to_string().contains("read-only"));
 }
+
+#[tokio::test]
+async fn values_that_no_type_holds_are_restored_exactly() {
+    let database = Database::new(
+        "odd_values",
+        "CREATE TABLE t (id int PRIMARY KEY, day date, at timestamptz, words text[], n numeric);
+         INSERT INTO t VALUES (1, '0044-03-15 BC', '0044-03-15 12:00Z BC', '{{a,b},{c,d}}', 'NaN'), (2, '-infinity', 'infinity', '[0:1]={a,b}', 1)",
+    )
+    .await;
+    let (before, mut saved) = (database.rows("t").await, Vec::new());
+    assert_eq!(database.plan(database.import(), "id,day,at\n2,-infinity,infinity\n").await.counts().unchanged, 1);
+    database.run("id,_DELETE\n1,true\n2,true\n").await.unwrap().save(&mut saved).unwrap();
+    database.undo(&database.import().load_receipt(&saved[..]).unwrap()).await;
+    assert_eq!(database.rows("t").await, before);
+}

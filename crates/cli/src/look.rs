@@ -82,12 +82,16 @@ pub fn sniff(file: &OneFile, output: &mut Output) -> Result<()> {
 
 pub fn read(file: &OneFile, output: &mut Output) -> Result<()> {
     let file = open(file).and_then(|(import, bytes)| import.raw(bytes))?;
+    let mut bytes = Vec::new();
+    if output.is_json {
+        output.shown(file.problems());
+        return file.write_csv(&mut bytes).map(|()| output.set("csv", String::from_utf8_lossy(&bytes)));
+    }
     output.is_taken = true;
     let _ = write!(anstream::stderr(), "{}", render_problems(file.problems(), true));
     if !std::io::stdout().is_terminal() {
         return file.write_csv(std::io::stdout().lock());
     }
-    let mut bytes = Vec::new();
     file.write_csv(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes)
         .lines()

@@ -66,24 +66,30 @@ pub fn top_rows(table: &Table, limits: &Limits) -> Result<Vec<RawRow>> {
     Ok(rows)
 }
 
-/// The position of the likeliest header: the first row that is about as full as the rows below it, and is no comment.
+/// The position of the likeliest header: the first row that nothing shows to be a comment, a title or group names.
 pub fn likely_header(rows: &[RawRow]) -> usize {
-    let mut fills: Vec<_> = rows.iter().filter(|row| !row.is_comment()).map(|row| row.filled).collect();
-    fills.sort_unstable();
-    let usual = fills.get(fills.len() * 3 / 4).copied().unwrap_or(0);
-    let is_header = |(index, row): &(usize, &RawRow)| {
-        let Some(next) = rows.get(index + 1) else { return true };
-        // A title, or a row of group names, has fewer names than the row of words below it, or repeats merged ones.
-        let is_over_header = next.words == next.filled && row.names() * 3 <= next.names() * 2;
-        // A header with gaps is followed at once by values, where a title is not.
-        let has_gaps = row.filled > 1
-            && row.words == row.filled
-            && next.filled >= usual
-            && next.words < next.filled
-            && row.cells.len() >= next.cells.len();
+    let is_header = |&index: &usize| {
+        let (row, below) = (&rows[index], &rows[index + 1..]);
+        let Some(next) = below.first() else { return true };
+        let mut fills: Vec<_> = below.iter().filter(|row| !row.is_comment()).map(|row| row.filled).collect();
+        fills.sort_unstable();
+        let usual = fills.get(fills.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+        let has_values = |row: &RawRow| row.words < row.filled;
         let is_comment = row.is_comment() && (row.cells.len() != next.cells.len() || row.filled < usual);
-        let is_narrow = row.filled * 2 <= usual && usual > 1 && (row.filled <= 2 || row.cells.len() < next.cells.len());
-        !is_over_header && !is_comment && (!is_narrow || has_gaps)
+        // Group names stand over a row of more names, which stands over values.
+        let is_over_header = row.names() * 3 <= next.names() * 2
+            && !has_values(next)
+            && next.filled >= usual
+            && below.iter().any(has_values);
+        let is_narrow = row.filled * 2 <= usual && (row.filled <= 2 || row.cells.len() < next.cells.len());
+        // A header with gaps is followed at once by values, and is not one cell at the left as a title is.
+        let is_lone = row.filled == 1 && !row.cells[0].trim().is_empty();
+        let has_gaps = !is_lone
+            && !has_values(row)
+            && has_values(next)
+            && next.filled >= usual
+            && row.cells.len() >= next.cells.len();
+        !is_comment && !is_over_header && (!is_narrow || has_gaps)
     };
-    rows.iter().enumerate().find(is_header).map_or(0, |(index, _)| index)
+    (0..rows.len()).find(is_header).unwrap_or(0)
 }

@@ -31,6 +31,7 @@ pub(crate) struct Frame {
 pub(crate) enum Verdict {
     Data,
     Skipped,
+    Total,
     Broken,
 }
 
@@ -128,7 +129,7 @@ impl Frame {
         ];
         if let Some((_, kind)) = skipped.into_iter().find(|(holds, _)| *holds) {
             problems.in_row(Code::SkippedRow, origin, number, |problem| problem.with("kind", kind));
-            return Verdict::Skipped;
+            return if total.is_some_and(|total| total.adds_up) { Verdict::Total } else { Verdict::Skipped };
         }
         if total.is_some() {
             problems.in_row(Code::DoubtfulTotal, origin, number, |problem| problem);

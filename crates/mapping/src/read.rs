@@ -87,7 +87,7 @@ impl Binding {
 
     #[inline]
     fn read_row(&mut self, row: &Cells<'_>, verdict: Verdict, rows: &mut Rows, flag: &mut Batch) -> RowState {
-        let (present, mut flaws) = ((verdict == Verdict::Data).then(|| self.frame.present(row)), Vec::new());
+        let (present, mut flaws) = ((verdict != Verdict::Broken).then(|| self.frame.present(row)), Vec::new());
         read_slots(&mut self.fields, row, present, &mut rows.values, &mut flaws);
         for (slots, out) in self.pointers.iter_mut().zip(&mut rows.pointers) {
             read_slots(slots, row, present, out, &mut flaws);
@@ -104,6 +104,7 @@ impl Binding {
         }
         match verdict {
             Verdict::Broken => RowState::Failed,
+            Verdict::Total => RowState::Total,
             _ if flaws.is_empty() && deletes => RowState::Delete,
             _ if flaws.is_empty() => RowState::Keep,
             _ => self.report(row, flaws, &mut rows.problems),

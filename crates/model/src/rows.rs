@@ -59,6 +59,8 @@ pub enum RowState {
     Delete,
     /// It has an error.
     Failed,
+    /// It is the last, and was skipped as a total. A record with its key is not pruned.
+    Total,
 }
 
 /// The typed rows of one table. Every list has one entry for each row.
@@ -76,6 +78,13 @@ pub struct Rows {
     pub stamps: Batch,
     /// What was wrong with the table and its cells.
     pub problems: Problems,
+}
+
+impl Rows {
+    /// The number of rows, without a total.
+    pub fn count(&self) -> usize {
+        self.states.len() - usize::from(self.states.last() == Some(&RowState::Total))
+    }
 }
 
 /// A table to plan. Its rows are read on demand, so that a store can be scanned meanwhile.

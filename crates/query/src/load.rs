@@ -64,6 +64,7 @@ fn append(
     let schema = Schema::new([define_entity(name, &[], table, &Schema::default(), setting.map)?])?;
     let binding = Binder::new(&schema, schema.ids().collect(), setting.map).bind(table)?;
     let rows = binding.read(table, setting.progress)?;
+    let count = rows.count();
     // A row that is left out would change what a join or a sum gives, so no error here can be skipped.
     problems.merge(rows.problems.refuse()?);
     let fields: Vec<_> = binding.columns.fields.iter().map(|(field, _)| &schema.entities()[0].fields[*field]).collect();
@@ -71,7 +72,7 @@ fn append(
     engine.connection.execute_batch(&format!("CREATE TABLE {name} ({})", columns.join(", "))).map_err(failed)?;
     let (mut appender, mut texts) =
         (engine.connection.appender(name).map_err(failed)?, vec![String::new(); fields.len()]);
-    for row in rows.values.rows() {
+    for row in rows.values.rows().take(count) {
         let cells = row.zip(&mut texts).map(|(value, text)| match value.plain().text() {
             Some(text) => ValueRef::Text(text),
             None if value.plain().is_missing() => ValueRef::Null,

@@ -221,6 +221,9 @@ impl CellReader {
     /// The value of a cell that is not blank, after the host's functions and the field's rules.
     fn checked<'a>(&mut self, cell: Cell<'a>) -> Result<Value<'a>, Flaw> {
         let unusable = |reason: String| flaw(Code::InvalidValue, [("reason", &reason)]);
+        if self.field.rules.words.contains(&cell.text) {
+            return Ok(cell.text.into());
+        }
         let mut value = match self.field.parser.clone() {
             Some(parser) => parser.0(cell.text).map_err(unusable)?,
             None => {

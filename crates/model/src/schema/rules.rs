@@ -22,6 +22,8 @@ pub struct Rules {
     pub scale: Option<u32>,
     /// The most significant digits of a decimal that is no 64-bit integer, where the store holds it as a float.
     pub significant_digits: Option<u32>,
+    /// Words that the store takes in place of a value, such as `infinity` for a date. They are held as text.
+    pub words: &'static [&'static str],
 }
 
 /// A broken rule: the problem's code and its arguments.

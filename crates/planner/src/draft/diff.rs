@@ -102,7 +102,7 @@ impl<'a> Differ<'a> {
         for sheet in &group.sheets {
             self.sheet = sheet;
             let rest = self.held_in_rest();
-            for (row, position) in (sheet.start..sheet.start + sheet.rows.numbers.len()).enumerate() {
+            for (row, position) in (sheet.start..sheet.start + sheet.rows.count()).enumerate() {
                 if row % 65_536 == 65_535 {
                     self.options.progress.update(|counters| counters.processed += 65_536)?;
                 }

@@ -22,7 +22,8 @@ impl<'a> Differ<'a> {
             let pointers = |sheet: &'a Sheet, row| sheet.rows.pointers.iter().map(move |cells| cells.row(row));
             let is_alike = ours.iter().zip(&theirs).all(|(ours, theirs)| ours.plain() == theirs.plain())
                 && pointers(sheet, row).eq(pointers(first_sheet, first_row));
-            if !is_alike || sheet.rows.states[row] != first_sheet.rows.states[first_row] {
+            let states = [sheet.rows.states[row], first_sheet.rows.states[first_row]];
+            if states[0] != RowState::Total && (!is_alike || states[0] != states[1]) {
                 rivals.insert(position, first as usize);
                 rivals.entry(first as usize).or_insert(position);
             }

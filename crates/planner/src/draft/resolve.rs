@@ -142,7 +142,7 @@ impl Draft<'_> {
             let state = sheet.rows.states[row];
             group.cells(sheet, row, &mut cells);
             if !group.record(position, &mut record) {
-                if state != RowState::Delete {
+                if matches!(state, RowState::Keep | RowState::Failed) {
                     // A row that fails has no change, so that what waits for its key is told so.
                     node.key
                         .iter()

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use rowplan_model::{Batch, Entity, FieldId, Packed, Pending, Type, Value};
+use rowplan_model::{Batch, Entity, Field, FieldId, Packed, Pending, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -77,13 +77,14 @@ pub(crate) fn read_record(
             continue;
         };
         count += 1;
-        read_value(&field.kind, raw, as_stored, out).ok_or_else(|| format!("{raw} is no value for {}", field.name))?;
+        read_value(field, raw, as_stored, out).ok_or_else(|| format!("{raw} is no value for {}", field.name))?;
     }
     out.end_row();
     if count == members.len() { Ok(()) } else { Err(format!("it has a field that {} lacks", entity.name)) }
 }
 
-fn read_value(kind: &Type, raw: &str, as_stored: bool, out: &mut Batch) -> Option<()> {
+fn read_value(field: &Field, raw: &str, as_stored: bool, out: &mut Batch) -> Option<()> {
+    let kind = &field.kind;
     let of_kind = |name: &str, text: &str| {
         if name == kind.kind() { Some(kind.clone()) } else { name.parse().ok() }?.parse(text).map(Value::into_owned)
     };
@@ -94,6 +95,7 @@ fn read_value(kind: &Type, raw: &str, as_stored: bool, out: &mut Batch) -> Optio
             Other::Pending { change, field } => {
                 out.push(&Value::Pending(Pending { change, field: FieldId::new(field.into()) }))
             }
+            Other::Value { value, .. } if field.rules.words.contains(&value.as_str()) => out.push(&value.into()),
             Other::Value { .. } if !as_stored => return None,
             Other::Value { kind, value, stored: None } => out.push(&of_kind(&kind, &value)?),
             Other::Value { kind: name, value, stored: Some(stored) } => {

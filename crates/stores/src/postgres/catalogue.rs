@@ -129,6 +129,9 @@ impl Column {
                 ("time" | "timestamp" | "timestamptz", _) => rules.scale(u32::try_from(self.modifier).unwrap_or(6)),
                 _ => rules,
             });
+        if matches!(field.kind, Type::Date | Type::DateTime | Type::Timestamp) {
+            field.rules.words = &["infinity", "-infinity"];
+        }
         field.required = self.not_null;
         field.default = self
             .default

@@ -18,9 +18,23 @@ pub(super) fn push(kind: &Type, bytes: Option<&[u8]>, out: &mut Batch) -> StoreR
         (Type::Integer, Some(bytes)) => out.push_integer(i64::from_be_bytes(bytes.try_into()?)),
         (Type::Boolean, Some(bytes)) => out.push_boolean(bytes == [1]),
         (Type::Decimal, Some(bytes)) => push_numeric(bytes, out)?,
-        (kind, Some(bytes)) => out.push(&value(kind, bytes)?),
+        (kind, Some(bytes)) => out.push(&with_era(value(kind, bytes)?)),
     }
     Ok(())
+}
+
+/// A moment before the year 1 as the text that PostgreSQL reads back.
+#[inline]
+fn with_era(value: Value<'_>) -> Value<'_> {
+    let civil = match value {
+        Value::Date(day) if day.year() < 1 => day.into(),
+        Value::DateTime(civil) if civil.year() < 1 => civil,
+        Value::Timestamp(instant) if instant.as_second() < -62_135_596_800 => {
+            jiff::tz::Offset::UTC.to_datetime(instant)
+        }
+        _ => return value,
+    };
+    format!("{:04}-{:02}-{:02} {}Z BC", 1 - civil.year(), civil.month(), civil.day(), civil.time()).into()
 }
 
 fn value<'a>(kind: &Type, bytes: &'a [u8]) -> StoreResult<Value<'a>> {
@@ -55,7 +69,6 @@ fn value<'a>(kind: &Type, bytes: &'a [u8]) -> StoreResult<Value<'a>> {
         Type::Uuid => Value::Uuid(uuid::Uuid::from_slice(bytes)?),
         Type::Bytes => Value::Bytes(bytes.into()),
         Type::Json => Value::Json(std::str::from_utf8(bytes)?.into()),
-        // An array of more than one dimension is no list, and stays text.
         _ => std::str::from_utf8(bytes).map(|text| kind.parse(text).unwrap_or(text.into()))?,
     })
 }

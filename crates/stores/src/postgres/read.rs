@@ -13,7 +13,10 @@ use crate::sql::{Select, Syntax, list, quote};
 pub(super) fn select_term(field: &Field, column: &Column) -> String {
     let name = format!("t.{}", quote(&column.name));
     match &field.kind {
-        Type::List(_) if column.is_array => format!("to_json({name})::text"),
+        // An array of several dimensions, or with bounds of its own, is no list and stays as its text.
+        Type::List(_) if column.is_array => format!(
+            "CASE WHEN array_ndims({name}) > 1 OR array_lower({name}, 1) <> 1 THEN {name}::text ELSE to_json({name})::text END"
+        ),
         // The type's own output is what its input reads back, which a cast to text need not be.
         Type::Text if column.kind().is_none() => {
             format!("CASE WHEN num_nonnulls({name}) = 1 THEN format('%s', {name}) END")
