@@ -6,6 +6,8 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use rowplan_model::{Code, Problem, Result};
 
+use crate::Text;
+
 /// A guess that rests on fewer bytes than this, in distinct words, is not trusted over the expected encoding.
 const HANDFUL: usize = 12;
 const SAMPLE_BYTES: usize = 64 << 10;
@@ -14,7 +16,7 @@ const SAMPLE_BYTES: usize = 64 << 10;
 #[derive(Debug)]
 pub struct Decoded {
     /// The text, without a byte-order mark.
-    pub text: String,
+    pub text: Text,
     /// The encoding's name.
     pub encoding: &'static str,
     /// If the encoding is a guess, a piece of the text that depends on it.
@@ -32,30 +34,28 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding> {
 
 /// Decodes by the byte-order mark, else the named encoding, else as UTF-8, else as `chardetng` guesses for the locale.
 pub fn decode(mut bytes: Vec<u8>, named: Option<&str>, locale: Option<&str>) -> Result<Decoded> {
-    let mut certain = named.map(encoding_named).transpose()?;
-    if let Some((encoding, length)) = Encoding::for_bom(&bytes) {
-        bytes.drain(..length);
-        certain = Some(encoding);
-    }
+    let (named, mark) = (named.map(encoding_named).transpose()?, Encoding::for_bom(&bytes));
     // UTF-16 without a mark is valid UTF-8 full of NULs, so nothing below would catch it.
-    certain = certain.or(match bytes[..] {
+    let certain = mark.map(|(encoding, _)| encoding).or(named).or(match bytes[..] {
         [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
         [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
         _ => None,
     });
+    let start = mark.map_or(0, |(_, length)| length);
     if certain.is_none_or(|encoding| encoding == UTF_8) {
-        match String::from_utf8(bytes) {
+        match Text::new(bytes, start) {
             Ok(text) => return Ok(Decoded { text, encoding: UTF_8.name(), sample: None }),
-            Err(error) => bytes = error.into_bytes(),
+            Err(returned) => bytes = returned,
         }
     }
     let (encoding, sample) = match certain {
         Some(encoding) => (encoding, None),
         None => guess(&bytes, locale).map(|(encoding, sample)| (encoding, Some(sample)))?,
     };
-    match encoding.decode_without_bom_handling_and_without_replacement(&bytes) {
-        Some(text) => Ok(Decoded { text: text.into_owned(), encoding: encoding.name(), sample }),
-        None => Err(malformed(&bytes, encoding).into()),
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[start..]);
+    match text.and_then(|text| Text::new(text.into_owned().into_bytes(), 0).ok()) {
+        Some(text) => Ok(Decoded { text, encoding: encoding.name(), sample }),
+        None => Err(malformed(&bytes[start..], encoding).into()),
     }
 }
 

@@ -16,9 +16,11 @@ mod encoding;
 mod marks;
 mod shape;
 mod sniff;
+mod text;
 mod tokeniser;
 
 pub use dialect::{Dialect, DialectHints, Escape, LineEnd};
 pub use encoding::{Decoded, decode, encoding_named};
 pub use sniff::sniff;
+pub use text::Text;
 pub use tokeniser::{Fault, Span, Tokeniser};

@@ -156,9 +156,7 @@ pub fn open(bytes: Vec<u8>, options: &ReadOptions, guide: &dyn Guide) -> Result<
     }
 
     let decoded = decode(bytes, options.encoding.as_deref(), options.locale.as_deref())?;
-    let mut text = decoded.text;
-    // Old DOS programs end a file with Ctrl-Z.
-    text.truncate(text.trim_end_matches('\x1A').len());
+    let text = decoded.text;
     Limits::check("bytes of text in a file", text.len(), limit.min(u32::MAX as usize / 2))?;
     let start = text.trim_start();
     if start.is_empty() {

@@ -1,5 +1,5 @@
-use rowplan_dialect::{Dialect, Fault, Span, Tokeniser};
-use rowplan_model::Origin;
+use rowplan_dialect::{Dialect, Fault, Span, Text, Tokeniser};
+use rowplan_model::{Origin, Padded};
 
 use crate::{Cell, Grid, Kind};
 
@@ -13,13 +13,13 @@ pub struct Table {
 
 #[derive(Debug)]
 enum Body {
-    Delimited(String, Dialect),
+    Delimited(Text, Dialect),
     Sheet { grid: Grid, from_1904: bool },
     Records { grid: Grid, names: Vec<String> },
 }
 
 impl Table {
-    pub(crate) fn delimited(text: String, dialect: Dialect) -> Self {
+    pub(crate) fn delimited(text: Text, dialect: Dialect) -> Self {
         Self { origin: Origin::default(), body: Body::Delimited(text, dialect) }
     }
 
@@ -169,6 +169,15 @@ impl<'a> Cells<'a> {
     pub fn cell(&self, column: usize) -> Cell<'a> {
         let text = self.spans.get(column).map_or("", |span| span.of(self.text, self.unescaped));
         Cell { text, kind: self.kinds.get(column).copied().unwrap_or(self.missing) }
+    }
+
+    /// A cell's bytes with its kind, which cost less to get than its text.
+    #[inline(always)]
+    pub fn raw(&self, column: usize) -> (Padded<'a>, Kind) {
+        let Span { start, end } = self.spans.get(column).copied().unwrap_or_default();
+        let (start, end, text) = (start as usize, end as usize, self.text.as_bytes());
+        let from = if end <= text.len() { &text[start..] } else { &self.unescaped.as_bytes()[start - text.len()..] };
+        (Padded::new(from, end - start), self.kinds.get(column).copied().unwrap_or(self.missing))
     }
 
     /// Every cell.

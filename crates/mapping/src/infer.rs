@@ -1,7 +1,7 @@
 //! The narrowest type that holds every cell of a column without loss.
 
 use rowplan_formats::{Cell, Kind, Table};
-use rowplan_model::{Batch, Code, Decimal, Field, Problems, Rules, Type, Value, iso};
+use rowplan_model::{Batch, Code, Decimal, Field, Padded, Problems, Rules, Type, Value, iso};
 
 use crate::MapOptions;
 use crate::frame::{Frame, Verdict};
@@ -76,7 +76,10 @@ impl Guess {
             if !resembles(&reader.field.kind, cell) {
                 return false;
             }
-            match reader.read(cell, scratch).map_err(|flaw| flaw.0) {
+            match reader
+                .read((Padded::new(cell.text.as_bytes(), cell.text.len()), cell.kind), || cell, scratch)
+                .map_err(|flaw| flaw.0)
+            {
                 Ok(()) if reader.field.kind == Type::Decimal => {
                     self.see_decimal(cell, scratch.open_row().get(0).value())
                 }

@@ -136,7 +136,7 @@ fn read_slots(
     for slot in slots {
         if slot.column >= present {
             out.push_packed(Packed::ABSENT);
-        } else if let Err(flaw) = slot.reader.read(row.cell(slot.column), out) {
+        } else if let Err(flaw) = slot.reader.read(row.raw(slot.column), || row.cell(slot.column), out) {
             out.push_packed(Packed::UNREADABLE);
             flaws.push((slot.column, flaw));
         }

@@ -58,6 +58,12 @@ impl Batch {
         (0..self.len()).map(|index| self.row(index))
     }
 
+    /// Has the processor fetch these rows all at once, which is faster than waiting for each when it is read.
+    #[inline]
+    pub fn prefetch(&self, indexes: impl Iterator<Item = usize>) {
+        Row::prefetch(&indexes.map(|index| self.row(index)).collect::<Vec<_>>());
+    }
+
     /// The values pushed since the last row ended.
     pub fn open_row(&self) -> Row<'_> {
         Row(&self.bytes[self.ends.last().copied().unwrap_or(0)..])
@@ -84,6 +90,18 @@ impl Batch {
         packed::put_text(&mut self.bytes, text);
     }
 
+    /// Adds text, faster than [`push_text`](Self::push_text) where it is short.
+    #[inline(always)]
+    pub fn push_padded(&mut self, text: Padded<'_>) {
+        match text.from.first_chunk::<32>() {
+            Some(block) if text.length <= block.len() => {
+                self.bytes.push(text.length as u8);
+                packed::put_start(&mut self.bytes, block, text.length);
+            }
+            _ => self.push_text(text.bytes()),
+        }
+    }
+
     /// Adds an integer.
     #[inline]
     pub fn push_integer(&mut self, number: i64) {
@@ -108,24 +126,10 @@ impl Batch {
         packed::put_sized(&mut self.bytes, packed::DECIMAL, shortest);
     }
 
-    /// Adds the decimal that is `units` of its `scale`th place: 1250 at scale 2 is 12.5. The scale is at most 18.
+    /// Adds the decimal that is `units` of its `scale`th place: 1250 at scale 2 is 12.5.
     #[inline]
-    pub fn push_scaled(&mut self, units: i64, mut scale: usize) {
-        let (mut size, mut text) = (units.unsigned_abs(), [0; 24]);
-        while scale > 0 && size % 10 == 0 {
-            (size, scale) = (size / 10, scale - 1);
-        }
-        let (mut start, mut place) = (text.len(), 0);
-        while size > 0 || place <= scale {
-            if place == scale && scale > 0 {
-                start -= 1;
-                text[start] = b'.';
-            }
-            start -= 1;
-            (text[start], size, place) = (b'0' + (size % 10) as u8, size / 10, place + 1);
-        }
-        text[start - 1] = b'-';
-        self.push_decimal(&text[start - usize::from(units < 0)..]);
+    pub fn push_scaled(&mut self, units: i64, scale: usize) {
+        packed::put_scaled(&mut self.bytes, units, scale);
     }
 
     /// Adds the values that remain in a row to the open one.
@@ -174,6 +178,27 @@ impl fmt::Debug for Batch {
     }
 }
 
+/// Some bytes with those that follow them. Copying a fixed amount, and cutting the excess, spares a branch on the length.
+#[derive(Clone, Copy, Debug)]
+pub struct Padded<'a> {
+    from: &'a [u8],
+    length: usize,
+}
+
+impl<'a> Padded<'a> {
+    /// The first `length` bytes of `from`, which must have so many.
+    #[inline]
+    pub fn new(from: &'a [u8], length: usize) -> Self {
+        Self { from, length }
+    }
+
+    /// The bytes that count.
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.from[..self.length]
+    }
+}
+
 /// One row of a [`Batch`]: an iterator over its values.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Row<'a>(pub(crate) &'a [u8]);
@@ -183,6 +208,14 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
         Self(bytes)
+    }
+
+    /// See [`Batch::prefetch`].
+    #[inline]
+    pub fn prefetch<'r>(rows: impl IntoIterator<Item = &'r Row<'r>>) {
+        let byte = |row: &Row<'_>, at: usize| row.0.get(at).copied().unwrap_or(0);
+        let touch = |row: &Row<'_>| byte(row, 0) ^ byte(row, row.0.len() / 2) ^ byte(row, row.0.len().wrapping_sub(1));
+        std::hint::black_box(rows.into_iter().fold(0, |sum, row| sum ^ touch(row)));
     }
 
     /// The packed values that remain.

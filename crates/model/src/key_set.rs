@@ -1,7 +1,7 @@
 //! How keys compare, and a set of them.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -36,11 +36,38 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
 /// Adds one part of a key to `out`, in a form that is equal for parts that match. A blank part matches null.
 #[inline]
 pub fn push_key_part(out: &mut Vec<u8>, part: Packed<'_>, case: Case) {
+    match key_part(part, case) {
+        Ok(bytes) => out.extend_from_slice(bytes),
+        Err(text) => push_folded(out, text, case),
+    }
+}
+
+/// A hash that is equal for keys that match. It copies only the parts that must be folded, into `scratch`.
+#[inline(always)]
+pub fn hash_key<'a>(
+    hasher: &impl BuildHasher,
+    parts: impl Iterator<Item = (Packed<'a>, Case)>,
+    scratch: &mut Vec<u8>,
+) -> u32 {
+    let mut state = hasher.build_hasher();
+    for (part, case) in parts {
+        state.write(key_part(part, case).unwrap_or_else(|text| {
+            scratch.clear();
+            push_folded(scratch, text, case);
+            scratch
+        }));
+    }
+    state.finish() as u32
+}
+
+/// The part's bytes in a key, or else its text, which must be folded.
+#[inline(always)]
+fn key_part(part: Packed<'_>, case: Case) -> Result<&[u8], &[u8]> {
     let part = part.plain();
     match part.text() {
-        _ if part.is_blank() => out.push(packed::NULL),
-        Some(text) if case != Case::Exact || !text.is_ascii() => push_folded(out, text, case),
-        _ => out.extend_from_slice(part.bytes()),
+        _ if part.is_blank() => Ok(Packed::NULL.bytes()),
+        Some(text) if case != Case::Exact || !text.is_ascii() => Err(text),
+        _ => Ok(part.bytes()),
     }
 }
 

@@ -32,11 +32,11 @@ mod types;
 mod value;
 mod worker;
 
-pub use batch::{Batch, Row};
+pub use batch::{Batch, Padded, Row};
 pub use code::{Code, Severity};
 pub use decimal::Decimal;
 pub use error::{Error, Result, StoreError, StoreResult};
-pub use key_set::{Case, KeySet, nfc, push_key_part};
+pub use key_set::{Case, KeySet, hash_key, nfc, push_key_part};
 pub use limits::Limits;
 pub use packed::Packed;
 pub use problem::{Origin, Problem, Problems};

@@ -229,6 +229,41 @@ pub(crate) fn put_sized(out: &mut Vec<u8>, tag: u8, payload: &[u8]) {
     out.extend_from_slice(payload);
 }
 
+/// Adds the first `length` bytes of a block.
+#[inline(always)]
+pub(crate) fn put_start<const N: usize>(out: &mut Vec<u8>, block: &[u8; N], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(block);
+    out.truncate(end);
+}
+
+/// The eight digits of a number under 10^8, one in each byte, the first in the lowest.
+#[inline(always)]
+fn digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let high = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let twos = high | ((fours - high * 100) << 16);
+    let high = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    high | ((twos - high * 10) << 8)
+}
+
+/// No branch depends on the digits, because a scan would mispredict it for every record.
+#[inline]
+pub(crate) fn put_scaled(out: &mut Vec<u8>, units: i64, scale: usize) {
+    const HALF: u64 = 100_000_000;
+    let size = units.unsigned_abs();
+    if size >= HALF * HALF || scale >= 16 {
+        return put(out, &Decimal::parse(&format!("{units}e-{scale}")).into());
+    }
+    let all = u128::from(digits(size / HALF)) | (u128::from(digits(size % HALF)) << 64);
+    let (skipped, sign) = ((all.trailing_zeros() as usize / 8).min(15 - scale), usize::from(units < 0));
+    let (whole, fraction) = (16 - scale - skipped, scale.saturating_sub(all.leading_zeros() as usize / 8));
+    let (text, point) = (all | u128::from_le_bytes([b'0'; 16]), usize::from(fraction > 0));
+    put_start(out, &[DECIMAL, (sign + whole + point + fraction) as u8, b'-'], 2 + sign);
+    put_start(out, &(text >> (8 * skipped)).to_le_bytes(), whole);
+    put_start(out, &((text >> (8 * (15 - scale))) & !0xFF | u128::from(b'.')).to_le_bytes(), point + fraction);
+}
+
 #[inline]
 pub(crate) fn put_integer(out: &mut Vec<u8>, number: i64) {
     if let Ok(small) = i8::try_from(number) {
@@ -247,8 +282,9 @@ pub(crate) fn put_date(out: &mut Vec<u8>, date: Date) {
 
 #[inline]
 fn put_fixed<const N: usize>(out: &mut Vec<u8>, tag: u8, body: [u8; N]) {
-    out.push(tag);
-    out.extend_from_slice(&body);
+    let mut value = [tag; 17];
+    value[1..=N].copy_from_slice(&body);
+    out.extend_from_slice(&value[..=N]);
 }
 
 #[inline]

@@ -10,7 +10,7 @@ mod temporal;
 use jiff::tz::TimeZone;
 pub use list::list_cell;
 use rowplan_formats::{Cell, Kind, Table, unguard};
-use rowplan_model::{Batch, Breach, Code, Decimal, Field, Packed, Problem, Result, Type, Value, iso};
+use rowplan_model::{Batch, Breach, Code, Decimal, Field, Packed, Padded, Problem, Result, Type, Value, iso};
 
 use crate::typed::Typed;
 use crate::{Blank, MapOptions};
@@ -124,30 +124,45 @@ impl CellReader {
         self.orders.settle() | self.marks.settle()
     }
 
-    /// Adds the cell's value to `out`, or nothing if it has a flaw.
+    /// Adds the cell's value to `out`, or nothing if it has a flaw. Its bytes do for most cells, so its text is asked for
+    /// only where they do not.
     #[inline(always)]
-    pub fn read(&mut self, cell: Cell<'_>, out: &mut Batch) -> Result<(), Flaw> {
-        if self.push_usual(cell, out).is_some() { Ok(()) } else { self.read_any(cell, out) }
+    pub fn read<'a>(
+        &mut self,
+        (padded, kind): (Padded<'_>, Kind),
+        cell: impl Fn() -> Cell<'a>,
+        out: &mut Batch,
+    ) -> Result<(), Flaw> {
+        if self.push_usual(padded, kind, &cell, out).is_some() { Ok(()) } else { self.read_any(cell(), out) }
     }
 
     #[inline(always)]
-    fn push_usual(&mut self, cell: Cell<'_>, out: &mut Batch) -> Option<()> {
-        let text = cell.text.as_bytes();
+    fn push_usual<'a>(
+        &mut self,
+        padded: Padded<'_>,
+        kind: Kind,
+        cell: impl Fn() -> Cell<'a>,
+        out: &mut Batch,
+    ) -> Option<()> {
+        let text = padded.bytes();
         match self.usual {
             Usual::Text { most_bytes } => {
                 let (&first, &last) = (text.first()?, text.last()?);
                 let is_as_meant =
-                    (first > b'9' && first.is_ascii() && last.is_ascii_graphic()) || is_as_meant(cell.text);
-                (is_as_meant && text.len() <= most_bytes && matches!(cell.kind, Kind::Text | Kind::String))
-                    .then(|| out.push_text(text))
+                    ((first > b'9') & first.is_ascii() & last.is_ascii_graphic()) || is_as_meant(cell().text);
+                if !(is_as_meant && text.len() <= most_bytes && matches!(kind, Kind::Text | Kind::String)) {
+                    return None;
+                }
+                out.push_padded(padded);
+                Some(())
             }
             Usual::Integer { least, most } => number::plain_integer(text)
                 .filter(|number| (least..=most).contains(number))
-                .filter(|_| cell.kind != Kind::Float || text.len() <= 15)
+                .filter(|_| kind != Kind::Float || text.len() <= 15)
                 .map(|number| out.push_integer(number)),
             Usual::Decimal { most_whole, most_fraction, most_bytes } => {
                 let (length, point) = Decimal::measure(text).filter(|&(length, _)| length <= most_bytes)?;
-                let is_clear = point == text.len() || cell.kind != Kind::Text;
+                let is_clear = point == text.len() || kind != Kind::Text;
                 let fits = point <= most_whole && length.saturating_sub(point + 1) <= most_fraction;
                 // With three digits after it, a point could be grouping thousands.
                 (fits && (is_clear || (text.len() != point + 4 && self.marks.admits_first())))

@@ -12,6 +12,10 @@ fn is_same_in_meaning(cell: Packed<'_>, stored: Packed<'_>, exact_nulls: bool) -
     if cell.plain() == stored || (cell.plain().is_null() && stored.is_blank() && !exact_nulls) {
         return true;
     }
+    let is_simple = |value: Packed<'_>| value.text().is_some_and(|text| text.is_ascii() && !text.contains(&b'\r'));
+    if (is_simple(cell) && is_simple(stored)) || stored.decimal().is_some() {
+        return false;
+    }
     match (cell.value(), stored.value()) {
         (_, Value::Text(old)) => {
             let normal = |text: &str| nfc(text).replace("\r\n", "\n").replace('\r', "\n");

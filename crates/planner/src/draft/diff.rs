@@ -4,11 +4,14 @@ use rowplan_model::{Action, Batch, Code, FieldId, Packed, Problems, Result, RowS
 
 use super::compare::is_rounded;
 use super::group::{Group, Sheet};
-use super::index::{By, Found, Matches};
 use super::links::LinkChange;
+use super::matches::{By, Found, Matches};
 use super::{Draft, FIRST_EXTRA, row};
 use crate::changes::{Changes, Head, Reason, describe};
 use crate::{Fence, Mode, PlanOptions, Stamper};
+
+/// The rows that are fetched at once.
+const AHEAD: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -106,6 +109,9 @@ impl<'a> Differ<'a> {
                 if row % 65_536 == 65_535 {
                     self.options.progress.update(|counters| counters.processed += 65_536)?;
                 }
+                if row % AHEAD == 0 {
+                    self.prefetch(row);
+                }
                 let (found, rival) =
                     (self.matches.found[position], if rivals.is_empty() { None } else { rivals.get(&position) });
                 if rival.is_none() && (found == Found::Same || self.points_as_stored(row, found, rest.as_deref())) {
@@ -142,6 +148,22 @@ impl<'a> Differ<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Fetches the next rows that differ, and their records, which lie in the store's order.
+    fn prefetch(&self, from: usize) {
+        let (sheet, matches) = (self.sheet, self.matches);
+        let found = (from..sheet.rows.count().min(from + AHEAD)).map(|row| (row, matches.found[sheet.start + row]));
+        let (mut rows, mut records) = (Vec::new(), Vec::new());
+        for (row, found) in found {
+            match found {
+                Found::Whole(record) => (rows.push(row), records.push(record as usize)).0,
+                Found::Rest(record) => records.push(record as usize),
+                _ => {}
+            }
+        }
+        sheet.rows.values.prefetch(rows.into_iter());
+        matches.records.prefetch(records.into_iter());
     }
 
     /// Each field that a reference fills, with its position in the rest of a record, if nothing else in that rest matters.

@@ -6,8 +6,8 @@ use rowplan_model::{
     Case, Code, Columns, Entity, EntityId, FieldId, Input, Packed, Problem, Problems, Relation, Result, Rows, Schema,
 };
 
-use super::index::Matches;
 use super::links::Joined;
+use super::matches::Matches;
 use super::pointer::{Answer, Resolved};
 use crate::fence::{fields_named, marked};
 use crate::{Fence, Mode, PlanOptions};

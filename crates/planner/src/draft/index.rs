@@ -1,72 +1,18 @@
 //! Finds the row for each record that a store hands over.
 
 use std::collections::HashMap;
-use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use rowplan_model::{Batch, Case, FieldId, KeySet, Packed, Result, Row, RowState, push_key_part};
+use rowplan_model::{Batch, Case, FieldId, KeySet, Packed, Result, Row, RowState, hash_key, push_key_part};
 
 use super::group::{Group, Identity, Sheet};
-
-/// What a row was matched with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Found {
-    Nothing,
-    /// A record whose fields equal the row's, and of which nothing more is needed.
-    Same,
-    /// Such a record, with its other fields at this position.
-    Rest(u32),
-    /// The record at this position.
-    Whole(u32),
-    Several,
-    /// What this earlier row is for.
-    Twin(u32),
-}
-
-/// Which identity a row is matched by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum By {
-    Identity(u8),
-    /// Every key is blank.
-    Nothing,
-    Unreadable,
-}
-
-/// The outcome of matching a group. Records are in the order of the group's layout.
-#[derive(Debug, Default)]
-pub(super) struct Matches {
-    pub by: Vec<By>,
-    pub found: Vec<Found>,
-    pub records: Batch,
-    /// In a prune, the records that no row names.
-    pub unnamed: Batch,
-    pub scanned: usize,
-}
+use super::matches::{By, Found, Matches, Rests};
 
 impl Group {
-    /// Spreads the record that a row has matched over `out`, by field. False if it has none, or none was kept.
+    /// The first identity that a row fills in, whose parts it leaves in `key`, and whether one has other spellings.
     #[inline]
-    pub fn record<'a>(&'a self, row: usize, out: &mut Vec<Packed<'a>>) -> bool {
-        let Some(matches) = &self.matches else { return false };
-        match matches.found[row] {
-            Found::Rest(index) => {
-                self.spread(self.sheets[0].rows.values.row(row).chain(matches.records.row(index as usize)), out)
-            }
-            Found::Whole(index) => self.spread(matches.records.row(index as usize), out),
-            _ => return false,
-        }
-        true
-    }
-
-    #[inline]
-    pub fn spread<'a>(&self, record: impl Iterator<Item = Packed<'a>>, out: &mut Vec<Packed<'a>>) {
-        out.resize(self.layout.len(), Packed::ABSENT);
-        self.layout.iter().zip(record).for_each(|(&field, value)| out[field] = value);
-    }
-
-    /// The first identity that a row fills in.
-    fn identify(&self, sheet: &Sheet, row: usize, key: &mut Vec<u8>) -> (By, bool) {
+    fn identify<'a>(&'a self, sheet: &'a Sheet, row: usize, key: &mut Vec<(Packed<'a>, Case)>) -> (By, bool) {
         for &index in &sheet.identities {
             let parts = &self.identities[index].parts;
             let (mut is_filled, mut is_open, mut is_spelled) = (false, false, false);
@@ -83,7 +29,7 @@ impl Group {
                     is_open || is_own,
                     is_spelled || value.is_spelled(),
                 );
-                push_key_part(key, value, case);
+                key.push((value, case));
             }
             if is_filled || !is_open {
                 return (By::Identity(index as u8), is_spelled);
@@ -92,12 +38,17 @@ impl Group {
         (By::Nothing, false)
     }
 
-    fn has_key(&self, row: u32, identity: &Identity, key: &[u8], scratch: &mut Vec<u8>) -> bool {
+    fn key<'k>(&self, row: u32, identity: &Identity, out: &'k mut Vec<u8>) -> &'k [u8] {
         let (sheet, row) = self.locate(row as usize);
-        scratch.clear();
-        identity.parts.iter().for_each(|&(field, case)| push_key_part(scratch, self.value(sheet, row, field), case));
-        scratch == key
+        joined(identity.parts.iter().map(|&(field, case)| (self.value(sheet, row, field), case)), out)
     }
+}
+
+/// The bytes that are equal for keys that match.
+fn joined<'k, 'v>(parts: impl Iterator<Item = (Packed<'v>, Case)>, out: &'k mut Vec<u8>) -> &'k [u8] {
+    out.clear();
+    parts.for_each(|(part, case)| push_key_part(out, part, case));
+    out
 }
 
 /// A part of a key as it was written, before it was trimmed.
@@ -116,9 +67,28 @@ struct Table {
     written: (KeySet, Vec<u32>),
 }
 
+impl Table {
+    #[inline]
+    fn parts<'a>(&self, record: Row<'a>) -> impl Iterator<Item = (Packed<'a>, Case)> {
+        self.places.iter().map(move |&(place, case)| (record.get(place), case))
+    }
+}
+
+/// What a scan needs to know of a row, in one byte, so that it stays in the processor's cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Track {
+    /// It is a sound row of the first table, so a record can be compared with it whole.
+    Open,
+    /// It stands for [`Found::Same`] until the scan ends.
+    Same,
+    Other,
+}
+
 pub(super) struct Matcher {
     pub group: Group,
     matches: Matches,
+    tracks: Vec<Track>,
+    rests: Rests,
     tables: Vec<Table>,
     hasher: foldhash::fast::RandomState,
     /// Each row with the first row that has its key.
@@ -142,29 +112,32 @@ impl Matcher {
         };
         let tables = group.identities.iter().map(table).collect();
         let matches = Matches { found: vec![Found::Nothing; group.len()], ..Matches::default() };
-        let (hasher, twins, as_written) = Default::default();
-        let mut matcher = Self { group, matches, tables, hasher, twins, as_written, keeps_rest, keeps_unnamed };
+        let track = |state: &RowState| if *state == RowState::Keep { Track::Open } else { Track::Other };
+        let mut tracks: Vec<_> = group.sheets[0].rows.states.iter().map(track).collect();
+        tracks.resize(group.len(), Track::Other);
+        let (hasher, rests, twins, as_written) = Default::default();
+        let mut matcher =
+            Self { group, matches, tracks, rests, tables, hasher, twins, as_written, keeps_rest, keeps_unnamed };
         matcher.index();
         Ok(matcher)
     }
 
     fn index(&mut self) {
-        let (group, mut key, mut scratch) = (&self.group, Vec::new(), Vec::new());
+        let (group, mut parts, mut key, mut scratch) = (&self.group, Vec::new(), Vec::new(), Vec::new());
         let (mut hashes, mut counts) = (Vec::with_capacity(group.len()), vec![0; self.tables.len()]);
+        self.matches.by.reserve_exact(group.len());
         for sheet in &group.sheets {
             for row in 0..sheet.rows.numbers.len() {
-                let (by, is_spelled) = group.identify(sheet, row, &mut key);
+                let (by, is_spelled) = group.identify(sheet, row, &mut parts);
                 self.matches.by.push(by);
-                hashes.push(self.hasher.hash_one(&key[..]) as u32);
+                hashes.push(hash_key(&self.hasher, parts.iter().copied(), &mut scratch));
                 let By::Identity(index) = by else { continue };
                 counts[usize::from(index)] += 1;
-                let Table { identity, written: (keys, rows), .. } = &mut self.tables[usize::from(index)];
+                let (keys, rows) = &mut self.tables[usize::from(index)].written;
                 for variant in (0..2).filter(|_| is_spelled) {
-                    scratch.clear();
-                    identity.parts.iter().for_each(|&(field, case)| {
-                        push_key_part(&mut scratch, as_written(group.value(sheet, row, field), variant), case)
-                    });
-                    if scratch != key && keys.insert(&scratch).1 {
+                    let written =
+                        joined(parts.iter().map(|&(part, case)| (as_written(part, variant), case)), &mut scratch);
+                    if written != joined(parts.iter().copied(), &mut key) && keys.insert(written).1 {
                         rows.push((sheet.start + row) as u32);
                     }
                 }
@@ -176,11 +149,7 @@ impl Matcher {
             let By::Identity(index) = by else { continue };
             let Table { identity, rows, .. } = &mut self.tables[usize::from(index)];
             let is_same = |&(other_hash, other): &(u32, u32)| {
-                other_hash == hash && {
-                    let (sheet, position) = group.locate(row as usize);
-                    group.identify(sheet, position, &mut key);
-                    group.has_key(other, identity, &key, &mut scratch)
-                }
+                other_hash == hash && group.key(row, identity, &mut key) == group.key(other, identity, &mut scratch)
             };
             match rows.entry(KeySet::widen(hash), is_same, |entry| KeySet::widen(entry.0)) {
                 Entry::Occupied(first) => self.twins.push((row, first.get().1)),
@@ -220,67 +189,57 @@ impl Matcher {
     /// Works in stages over the whole batch, so that the cache misses of one stage overlap.
     fn probe(&mut self, index: usize, records: &Batch, claims: &mut [Option<u32>]) {
         let (table, group) = (&self.tables[index], &self.group);
-        let (mut keys, mut key) = (Batch::with_capacity(records.len(), records.len() * 16), Vec::new());
-        for record in records.rows() {
-            key.clear();
-            table.places.iter().for_each(|&(place, case)| push_key_part(&mut key, record.get(place), case));
-            keys.push_row(Row::from_bytes(&key));
-        }
-        let hashes: Vec<_> = keys.rows().map(|key| self.hasher.hash_one(key.bytes()) as u32).collect();
+        let (mut key, mut scratch) = (Vec::new(), Vec::new());
+        let hashes: Vec<_> =
+            records.rows().map(|record| hash_key(&self.hasher, table.parts(record), &mut key)).collect();
         let likely: Vec<_> = hashes
             .iter()
             .map(|&hash| table.rows.find(KeySet::widen(hash), |entry| entry.0 == hash).map(|entry| entry.1))
             .collect();
-        let first = &group.sheets[0].rows;
-        let values = |row: u32| ((row as usize) < first.values.len()).then(|| first.values.row(row as usize).bytes());
-        let starts: Vec<_> = likely.iter().map(|row| row.and_then(values)).collect();
-        let states: Vec<_> = likely
-            .iter()
-            .map(|row| row.map(|row| (first.states.get(row as usize).copied(), self.matches.found[row as usize])))
-            .collect();
-        std::hint::black_box(
-            starts
-                .iter()
-                .flatten()
-                .fold(0, |sum, bytes| sum ^ bytes.first().unwrap_or(&0) ^ bytes.last().unwrap_or(&0)),
-        );
+        let first = &group.sheets[0].rows.values;
+        let comparable = |row: u32| (self.tracks[row as usize] != Track::Other).then(|| first.row(row as usize));
+        let starts: Vec<_> = likely.iter().map(|row| row.and_then(comparable)).collect();
+        Row::prefetch(starts.iter().flatten());
         let is_in_columns = table.places.iter().all(|place| place.0 < group.sheets[0].columns.fields.len())
-            && group.sheets[0].held.is_empty();
+            && table.identity.parts.iter().all(|part| group.sheets[0].feeds[part.0].is_empty());
+        let forgets_same = !self.keeps_rest && self.twins.is_empty();
 
         for (at, record) in records.rows().enumerate() {
-            let (wanted, hash) = (keys.row(at).bytes(), hashes[at]);
-            let mut rest = starts[at]
-                .and_then(|start| record.bytes().strip_prefix(start))
-                .filter(|_| states[at].is_some_and(|own| own.0 == Some(RowState::Keep)));
-            let written = if table.written.0.is_empty() {
-                None
-            } else {
-                table.written.0.find(wanted).map(|index| table.written.1[index])
-            };
+            let mut rest = starts[at].as_ref().and_then(|start| record.bytes().strip_prefix(start.bytes()));
+            let written = Some(&table.written)
+                .filter(|(keys, _)| !keys.is_empty())
+                .and_then(|(keys, rows)| Some(rows[keys.find(joined(table.parts(record.clone()), &mut key))?]));
             let row = match likely[at] {
                 _ if written.is_some() => written,
                 Some(_) if rest.is_some() && is_in_columns => likely[at],
-                Some(_) => table
-                    .rows
-                    .iter_hash(KeySet::widen(hash))
-                    .find(|entry| entry.0 == hash && group.has_key(entry.1, &table.identity, wanted, &mut key))
-                    .map(|entry| entry.1),
+                Some(_) => {
+                    let (wanted, hash) = (joined(table.parts(record.clone()), &mut key), hashes[at]);
+                    let mut rows = table.rows.iter_hash(KeySet::widen(hash)).filter(|entry| entry.0 == hash);
+                    rows.find(|entry| group.key(entry.1, &table.identity, &mut scratch) == wanted).map(|entry| entry.1)
+                }
                 None => None,
             };
             let Some(row) = row else { continue };
             rest = rest.filter(|_| likely[at] == Some(row) && written.is_none());
-            let slot = if written.is_some() {
-                self.as_written.entry(row).or_insert(Found::Nothing)
-            } else {
-                &mut self.matches.found[row as usize]
+            let (track, claim) = (&mut self.tracks[row as usize], claims[at]);
+            claims[at] = claim.or(Some(row));
+            if forgets_same && *track == Track::Open && claim.is_none() && rest.is_some() {
+                *track = Track::Same;
+                continue;
+            }
+            let slot = match written {
+                Some(_) => self.as_written.entry(row).or_insert(Found::Nothing),
+                None if std::mem::replace(track, Track::Other) == Track::Same => {
+                    self.matches.found[row as usize] = Found::Several;
+                    continue;
+                }
+                None => &mut self.matches.found[row as usize],
             };
             let kept = &mut self.matches.records;
-            *slot = match (*slot, claims[at], rest) {
+            *slot = match (*slot, claim, rest) {
                 (Found::Nothing, Some(other), _) => Found::Twin(other),
-                (Found::Nothing, None, Some(_)) if !self.keeps_rest && self.twins.is_empty() => Found::Same,
                 (Found::Nothing, None, Some(rest)) if table.written.0.is_empty() => {
-                    kept.push_row(Row::from_bytes(rest));
-                    Found::Rest(kept.len() as u32 - 1)
+                    Found::Rest(self.rests.keep(rest, kept))
                 }
                 (Found::Nothing, None, _) => {
                     kept.push_row(record);
@@ -288,12 +247,14 @@ impl Matcher {
                 }
                 _ => Found::Several,
             };
-            claims[at] = claims[at].or(Some(row));
         }
     }
 
     pub fn finish(mut self) -> Group {
         let found = &mut self.matches.found;
+        for (found, track) in found.iter_mut().zip(self.tracks) {
+            *found = if track == Track::Same { Found::Same } else { *found };
+        }
         // A row that has found its key as written leaves the record with the trimmed key to the next such row.
         let mut leaders = HashMap::new();
         for &(row, first) in self.twins.iter().filter(|(row, _)| !self.as_written.contains_key(row)) {

@@ -81,9 +81,9 @@ impl Draft<'_> {
             look_up(source, &request, &mut matcher).await?;
             matcher
         } else {
-            // The queue holds what the store gives while the file is read: at most about half the file's size.
+            // The queue holds what the store gives while the file is read: at most about two thirds of its size.
             let queue = (self.options.threads && size > THREAD_WORTHY)
-                .then_some(size / 2 / rowplan_model::Sink::BATCH_BYTES + 16);
+                .then_some(size / 3 * 2 / rowplan_model::Sink::BATCH_BYTES + 16);
             let mut worker = Worker::start(queue, move || Matcher::new(group, keeps_rest, prunes), Matcher::feed)?;
             let mut send = |records| if worker.send(records) { Ok(()) } else { Err(rowplan_model::Error::Cancelled) };
             let scanned = source.read(&request, None, &mut send).await;

@@ -5,6 +5,7 @@ mod diff;
 mod group;
 mod index;
 mod links;
+mod matches;
 mod matching;
 mod merge;
 mod pointer;

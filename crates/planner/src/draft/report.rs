@@ -6,7 +6,7 @@ use rowplan_model::{Code, FieldId, Packed, Problem, RowState, Severity};
 
 use super::diff::Differ;
 use super::group::Sheet;
-use super::index::{By, Found};
+use super::matches::{By, Found};
 use super::pointer::{Answer, Resolved};
 use crate::changes::describe;
 

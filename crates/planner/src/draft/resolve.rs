@@ -3,7 +3,7 @@
 use rowplan_model::{Action, AsyncReadStore, Batch, KeySet, Packed, Relation, Result, Row, RowState};
 
 use super::group::Group;
-use super::index::Found;
+use super::matches::Found;
 use super::pointer::{Answer, Feed, Items, Resolved, nodes};
 use super::questions::{Questions, Rank, exact_key};
 use super::tasks::At;

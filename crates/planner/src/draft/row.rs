@@ -4,7 +4,7 @@ use rowplan_model::{Batch, DefaultValue, Entity, FieldId, Generated, Packed};
 
 use super::compare::is_same;
 use super::group::Group;
-use super::index::By;
+use super::matches::By;
 
 /// One row with what each field gets when a new record's cell is blank: its default, null, or absent for the store.
 pub(super) fn defaults(entity: &Entity) -> Batch {

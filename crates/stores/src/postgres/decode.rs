@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use jiff::civil::{DateTime, Time, date};
+use jiff::civil::{Date, DateTime, Time, date};
+use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use rowplan_model::{Batch, Decimal, Packed, StoreError, StoreResult, Type, Value};
 
@@ -18,9 +19,17 @@ pub(super) fn push(kind: &Type, bytes: Option<&[u8]>, out: &mut Batch) -> StoreR
         (Type::Integer, Some(bytes)) => out.push_integer(i64::from_be_bytes(bytes.try_into()?)),
         (Type::Boolean, Some(bytes)) => out.push_boolean(bytes == [1]),
         (Type::Decimal, Some(bytes)) => push_numeric(bytes, out)?,
+        (Type::Date, Some(bytes)) if let Some(day) = day(bytes).filter(|day| day.year() > 0) => out.push_date(day),
         (kind, Some(bytes)) => out.push(&with_era(value(kind, bytes)?)),
     }
     Ok(())
+}
+
+#[inline]
+fn day(bytes: &[u8]) -> Option<Date> {
+    // By way of the farthest zone, because the last day of 9999 has no instant in UTC.
+    let midnight = i64::from(i32::from_be_bytes(bytes.try_into().ok()?)) * 86_400 + EPOCH / 1_000_000;
+    Some(Offset::MAX.to_datetime(Timestamp::from_second(midnight - i64::from(Offset::MAX.seconds())).ok()?).date())
 }
 
 /// A moment before the year 1 as the text that PostgreSQL reads back.
@@ -29,9 +38,7 @@ fn with_era(value: Value<'_>) -> Value<'_> {
     let civil = match value {
         Value::Date(day) if day.year() < 1 => day.into(),
         Value::DateTime(civil) if civil.year() < 1 => civil,
-        Value::Timestamp(instant) if instant.as_second() < -62_135_596_800 => {
-            jiff::tz::Offset::UTC.to_datetime(instant)
-        }
+        Value::Timestamp(instant) if instant.as_second() < -62_135_596_800 => Offset::UTC.to_datetime(instant),
         _ => return value,
     };
     format!("{:04}-{:02}-{:02} {}Z BC", 1 - civil.year(), civil.month(), civil.day(), civil.time()).into()
@@ -48,11 +55,8 @@ fn value<'a>(kind: &Type, bytes: &'a [u8]) -> StoreResult<Value<'a>> {
         Type::Float if bytes.len() == 4 => Value::Float(f32::from_be_bytes(bytes.try_into()?).to_string().parse()?),
         Type::Float => Value::Float(f64::from_be_bytes(bytes.try_into()?)),
         Type::Date => {
-            let days = i64::from(i32::from_be_bytes(bytes.try_into()?));
-            start
-                .date()
-                .checked_add(SignedDuration::from_hours(days * 24))
-                .map_or_else(|_| beyond(days, i32::MAX.into()), |day| Ok(day.into()))?
+            let days = i32::from_be_bytes(bytes.try_into()?);
+            day(bytes).map_or_else(|| beyond(days.into(), i32::MAX.into()), |day| Ok(day.into()))?
         }
         Type::Time | Type::DateTime | Type::Timestamp => {
             let count = i64::from_be_bytes(bytes.try_into()?);

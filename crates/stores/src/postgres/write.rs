@@ -76,6 +76,9 @@ impl Job<'_> {
                 (Some(sequence), None) => format!("nextval('{}')", sequence.replace('\'', "''")),
                 (_, default) => default.clone().unwrap_or_else(|| "NULL".into()),
             };
+            if !values.iter().any(|value| value.is_null()) {
+                return (name, format!("coalesce({given}, {otherwise})"));
+            }
             let marks = Batch::of(&[Value::Null, "".into()]);
             let is_set = statement.array(values.iter().map(|value| marks.row(0).get(usize::from(!value.is_absent()))));
             (name, format!("CASE WHEN {is_set} IS NULL THEN {otherwise} ELSE {given} END"))

@@ -16,8 +16,15 @@ pub(super) fn as_stored(stored: ValueRef<'_>) -> Value<'_> {
 
 #[inline(always)]
 pub(super) fn push(field: &Field, stored: ValueRef<'_>, out: &mut Batch) {
+    if let (Type::Text | Type::Enum(_), ValueRef::Text(text)) = (&field.kind, stored) {
+        return out.push_text(text);
+    }
+    push_other(field, stored, out);
+}
+
+#[inline(never)]
+fn push_other(field: &Field, stored: ValueRef<'_>, out: &mut Batch) {
     match (stored, &field.kind) {
-        (ValueRef::Text(text), Type::Text | Type::Enum(_)) => out.push_text(text),
         (ValueRef::Real(number), Type::Float) => out.push(&Value::Float(number)),
         (ValueRef::Null, _) => out.push_packed(Packed::NULL),
         (ValueRef::Integer(number), Type::Integer) => out.push_integer(number),
