@@ -121,7 +121,7 @@ impl Upload {
     }
 }
 
-/// Another text for a date or number that only the rest of its column made clear, since that rest stays behind.
+/// Another text for a date or number that only its format or the rest of its column made clear, since those stay behind.
 fn unmistakable(cell: Cell<'_>, value: &Value<'_>) -> Option<String> {
     let is_typed = matches!(cell.kind, Kind::Text | Kind::String);
     let has_three_places = cell
@@ -130,6 +130,10 @@ fn unmistakable(cell: Cell<'_>, value: &Value<'_>) -> Option<String> {
         .rsplit_once(['.', ','])
         .is_some_and(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count() == 3);
     match value {
+        Value::Integer(_) | Value::Decimal(_) | Value::Float(_) if cell.kind == Kind::Percent => {
+            let text = value.to_string();
+            unmistakable(Cell::text(&text), value).or(Some(text))
+        }
         Value::Integer(_) | Value::Decimal(_) | Value::Float(_) if has_three_places => {
             let mark = cell.text.rmatches(['.', ',']).next()?;
             Some(

@@ -43,6 +43,24 @@ fn check(field: &Field, delimiter: char, cases: &[(&[&str], &str)]) {
 }
 
 #[test]
+fn scaled_integers_are_the_decimals_that_their_digits_spell() {
+    let sizes = (0..19).flat_map(|power| [1, 7, 9].map(|digit| digit * 10_i64.pow(power)));
+    let sizes = sizes.flat_map(|size| [size, size - 1, size / 7]).chain((0..20_000).step_by(7)).chain([i64::MAX]);
+    for (units, scale) in
+        sizes.flat_map(|size| [size, -size]).flat_map(|units| [0, 1, 2, 4, 8, 15, 16].map(|scale| (units, scale)))
+    {
+        let mut batch = rowplan::store::Batch::new();
+        batch.push_scaled(units, scale);
+        let text = format!("{units}e-{scale}");
+        assert_eq!(
+            batch.open_row().map(|value| value.value()).collect::<Vec<_>>(),
+            [Type::Decimal.parse(&text).unwrap()],
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn one_decimal_mark_holds_for_a_column() {
     let decimal = Field::new("v", Type::Decimal);
     check(

@@ -1,5 +1,7 @@
 //! Workbooks, read as a spreadsheet shows them.
 
+use std::io::{Cursor, Write};
+
 use rowplan::{Code, Severity};
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
 
@@ -51,6 +53,89 @@ fn numbers_dates_formulas_and_merges_read_as_shown() {
         database.rows("SELECT code, name, pay, hired, phone FROM people WHERE name LIKE 'A%' ORDER BY 1"),
         "12345|Ann|0.3|2021-04-03|0555 P4|Anne|∅|2024-03-05|0555"
     );
+}
+
+const RATES: &str =
+    "CREATE TABLE rate (code TEXT PRIMARY KEY, name TEXT NOT NULL, count INTEGER, note TEXT, share DECIMAL(9,3),
+  percent DECIMAL(9,3))";
+
+fn rates() -> Database {
+    Database::new(RATES).refined("{rate: {fields: {percent: {unit: percent}}}}")
+}
+
+/// Two rows of numbers under formats that change what they show. The second has no name.
+fn formatted() -> Vec<u8> {
+    book(&[("rate", &[&["code", "name", "count", "note", "share", "percent"], &["", "Ann"]])], |sheet| {
+        let cells = [
+            (
+                1,
+                [
+                    (0, 42.0, "00000"),
+                    (2, 7.0, "000"),
+                    (3, 0.07, "0%"),
+                    (4, 0.125, "0.0%"),
+                    (5, 0.125, "0.0%;[Red]-0.0%"),
+                ],
+            ),
+            (
+                2,
+                [
+                    (0, 12345.0, r"000\-000"),
+                    (2, 1234.0, "00"),
+                    (3, 5.0, "0\"%\""),
+                    (4, 5.0, r"0\%"),
+                    (5, 0.01234, "0%"),
+                ],
+            ),
+        ];
+        for (row, (column, number, format)) in cells.into_iter().flat_map(|(row, cells)| cells.map(|cell| (row, cell)))
+        {
+            sheet.write_with_format(row, column, number, &Format::new().set_num_format(format)).unwrap();
+        }
+    })
+}
+
+#[test]
+fn percentages_and_padded_codes_read_as_shown_and_so_do_their_failed_rows() {
+    let database = rates();
+    let upload = database.import().bytes("", formatted()).unwrap();
+    let mut plan = upload.clone().plan(&mut database.store()).unwrap();
+    plan.skip_errors().apply(&mut database.store()).unwrap();
+    let failed = String::from_utf8(upload.failed_rows(plan.problems()).unwrap().remove(0).bytes).unwrap();
+    database.run(failed.replace("012-345,,", "012-345,Bo,"));
+    assert_eq!(database.rows("SELECT * FROM rate ORDER BY 1"), "00042|Ann|7|7%|0.125|12.5 012-345|Bo|1234|5|5|1.234");
+}
+
+#[test]
+fn open_document_formats_count_too() {
+    let text = |text: &str| {
+        format!(r#"<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>"#)
+    };
+    let number = |kind: &str, value: &str, shown: &str, count: u8| {
+        format!(
+            r#"<table:table-cell table:number-columns-repeated="{count}" office:value-type="{kind}" office:value="{value}"><text:p>{shown}</text:p></table:table-cell>"#
+        )
+    };
+    let header = ["code", "name", "count", "note", "share", "percent"].map(text).concat();
+    let row =
+        [number("float", "42", "00042", 1), number("float", "-5", "-5", 2), number("percentage", "0.125", "12,5 %", 3)];
+    let content = format!(
+        r#"<office:document-content><table:table table:name="rate"><table:table-row>{header}</table:table-row><table:table-row>{}</table:table-row></table:table></office:document-content>"#,
+        row.concat()
+    );
+    let mut file = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let parts = [
+        ("mimetype", "application/vnd.oasis.opendocument.spreadsheet"),
+        ("META-INF/manifest.xml", "<manifest/>"),
+        ("content.xml", &content),
+    ];
+    for (name, text) in parts {
+        file.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+    }
+    let database = rates();
+    database.run(file.finish().unwrap().into_inner());
+    assert_eq!(database.rows("SELECT * FROM rate"), "00042|-5|-5|12.5%|0.125|12.5");
 }
 
 #[test]

@@ -140,11 +140,19 @@ async fn values_that_no_type_holds_are_restored_exactly() {
     let database = Database::new(
         "odd_values",
         "CREATE TABLE t (id int PRIMARY KEY, day date, at timestamptz, words text[], n numeric);
-         INSERT INTO t VALUES (1, '0044-03-15 BC', '0044-03-15 12:00Z BC', '{{a,b},{c,d}}', 'NaN'), (2, '-infinity', 'infinity', '[0:1]={a,b}', 1)",
+         INSERT INTO t VALUES (1, '0044-03-15 BC', '0044-03-15 12:00Z BC', '{{a,b},{c,d}}', 'NaN'), (2, '-infinity', 'infinity', '[0:1]={a,b}', 1),
+           (3, '9999-12-31', NULL, NULL, 0), (4, '0001-01-01', NULL, NULL, 0)",
     )
     .await;
     let (before, mut saved) = (database.rows("t").await, Vec::new());
-    assert_eq!(database.plan(database.import(), "id,day,at\n2,-infinity,infinity\n").await.counts().unchanged, 1);
+    assert_eq!(
+        database
+            .plan(database.import(), "id,day,at\n2,-infinity,infinity\n3,9999-12-31,\n4,0001-01-01,\n")
+            .await
+            .counts()
+            .unchanged,
+        3
+    );
     database.run("id,_DELETE\n1,true\n2,true\n").await.unwrap().save(&mut saved).unwrap();
     database.undo(&database.import().load_receipt(&saved[..]).unwrap()).await;
     assert_eq!(database.rows("t").await, before);

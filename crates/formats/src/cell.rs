@@ -11,8 +11,10 @@ pub enum Kind {
     String,
     /// A number with exactly these digits.
     Number,
-    /// A workbook's number, which is a float, in its shortest form.
+    /// A workbook's number, which is a float, in its shortest form but for the leading zeros that it is shown with.
     Float,
+    /// Such a number that is shown as a percentage, such as `12.5%`.
+    Percent,
     /// `true` or `false`.
     Boolean,
     /// A date, a time or both, in ISO 8601.

@@ -131,7 +131,7 @@ impl Guess {
 fn resembles(kind: &Type, cell: Cell<'_>) -> bool {
     let text = cell.text.trim();
     let unsigned = text.strip_prefix('-').unwrap_or(text);
-    let is_number = matches!(cell.kind, Kind::Number | Kind::Float);
+    let is_number = matches!(cell.kind, Kind::Number | Kind::Float | Kind::Percent);
     let has_offset = || iso::date_time(text.as_bytes()).is_some_and(|(_, offset)| offset.is_some());
     let is_date = || {
         !is_number

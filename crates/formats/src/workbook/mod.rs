@@ -1,17 +1,19 @@
 //! Workbooks, through `calamine`.
 
 mod archive;
+mod display;
 mod ods;
 mod sheet;
 
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use calamine::{Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets};
+use calamine::{Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets, Style};
 use rowplan_model::{Code, Error, Problem, Problems, Result, names};
 
 use crate::{Detection, Format, Opened, ReadOptions, Table};
 use archive::Survey;
+use display::Display;
 use sheet::SheetBuilder;
 
 const ZIP: &[u8] = b"PK\x03\x04";
@@ -76,8 +78,10 @@ fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: Sheet
         Sheets::Xlsx(book) => {
             sheet.from_1904 = book.has_1904_epoch();
             let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
-            while let Some(cell) = cells.next_cell().map_err(invalid)? {
-                sheet.add(cell.get_position(), cell.get_value())?;
+            let display = |style: &Style| Some(Display::of_code(&style.number_format.as_ref()?.format_code));
+            let displays: Vec<_> = cells.styles().iter().map(|style| display(style).unwrap_or_default()).collect();
+            while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(invalid)? {
+                sheet.add(cell.get_position(), cell.get_value(), displays.get(style))?;
             }
             drop(cells);
             // Asking for merges reads the whole sheet a second time.
@@ -87,21 +91,21 @@ fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: Sheet
             sheet.from_1904 = book.has_1904_epoch();
             let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
             while let Some(cell) = cells.next_cell().map_err(invalid)? {
-                sheet.add(cell.get_position(), cell.get_value())?;
+                sheet.add(cell.get_position(), cell.get_value(), None)?;
             }
             drop(cells);
             book.merge_cells_by_sheet_name(name).map_err(invalid)?
         }
         Sheets::Xls(book) => {
             sheet.from_1904 = book.has_1904_epoch();
-            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?)?;
+            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?, None)?;
             book.merge_cells_by_sheet_name(name).map_err(invalid)?
         }
         Sheets::Ods(book) => {
-            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?)?;
             let extras = survey.ods.iter().find(|extras| extras.name == name);
+            add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?, extras)?;
             for (position, error) in extras.iter().flat_map(|extras| &extras.errors) {
-                sheet.add(*position, &DataRef::Error(calamine::CellErrorType::Other(error.clone())))?;
+                sheet.add(*position, &DataRef::Error(calamine::CellErrorType::Other(error.clone())), None)?;
             }
             extras.map(|extras| extras.merges.clone()).unwrap_or_default()
         }
@@ -110,7 +114,7 @@ fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: Sheet
     Ok(Table::sheet(name, sheet.finish(&merges)?, from_1904))
 }
 
-fn add_range(sheet: &mut SheetBuilder<'_>, range: &Range<Data>) -> Result<()> {
+fn add_range(sheet: &mut SheetBuilder<'_>, range: &Range<Data>, extras: Option<&ods::Extras>) -> Result<()> {
     let (top, left) = range.start().unwrap_or_default();
     range.used_cells().try_for_each(|(row, column, data)| {
         let value = match data {
@@ -124,6 +128,7 @@ fn add_range(sheet: &mut SheetBuilder<'_>, range: &Range<Data>) -> Result<()> {
             Data::Error(error) => DataRef::Error(error.clone()),
             Data::Empty => DataRef::Empty,
         };
-        sheet.add((top + row as u32, left + column as u32), &value)
+        let position = (top + row as u32, left + column as u32);
+        sheet.add(position, &value, extras.and_then(|extras| extras.display(position)))
     })
 }

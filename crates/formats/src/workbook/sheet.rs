@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use calamine::{DataRef, Dimensions};
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
-use rowplan_model::{Limits, Result, Value};
+use rowplan_model::{Decimal, Limits, Result, Value};
 
+use super::display::{Display, fill};
 use crate::grid::Placed;
 use crate::{Grid, Kind, serial_date};
 
@@ -26,7 +27,7 @@ impl<'a> SheetBuilder<'a> {
         Self { from_1904: false, grid: Grid::default(), row: 0, in_order: true, budget, limits }
     }
 
-    pub fn add(&mut self, (row, column): (u32, u32), value: &DataRef<'_>) -> Result<()> {
+    pub fn add(&mut self, (row, column): (u32, u32), value: &DataRef<'_>, display: Option<&Display>) -> Result<()> {
         if matches!(value, DataRef::Empty | DataRef::SharedString("")) {
             return Ok(());
         }
@@ -41,12 +42,9 @@ impl<'a> SheetBuilder<'a> {
         match value {
             DataRef::SharedString(text) => grid.push(column, Kind::Text, text),
             DataRef::String(text) => grid.push(column, Kind::Text, text),
-            DataRef::Int(number) => grid.push_display(column, Kind::Float, number),
-            DataRef::Float(number) if number.abs() < 1e15 && number.fract() == 0.0 => {
-                grid.push_display(column, Kind::Float, *number as i64)
-            }
-            DataRef::Float(number) => grid.push_display(column, Kind::Float, Value::Float(*number)),
-            DataRef::Bool(value) => grid.push_display(column, Kind::Boolean, value),
+            DataRef::Int(number) => push_number(grid, column, *number as f64, display),
+            DataRef::Float(number) => push_number(grid, column, *number, display),
+            DataRef::Bool(value) => grid.push(column, Kind::Boolean, if *value { "true" } else { "false" }),
             DataRef::Error(error) => grid.push_display(column, Kind::Error, error),
             DataRef::DateTime(days) if days.is_duration() || (0.0..1.0).contains(&days.as_f64()) => {
                 push_duration(grid, column, SignedDuration::from_millis((days.as_f64() * 86_400_000.0).round() as i64));
@@ -117,6 +115,22 @@ impl<'a> SheetBuilder<'a> {
             grid.end_row(row + 1)?;
         }
         Ok(grid)
+    }
+}
+
+fn push_number(grid: &mut Grid, column: usize, number: f64, display: Option<&Display>) {
+    let whole = Some(number as i64).filter(|&whole| whole as f64 == number && number.abs() < 1e15);
+    match (whole, display) {
+        (_, Some(Display::Percent)) if let Some(number) = Decimal::parse(&format!("{number}e2")) => {
+            grid.push_display(column, Kind::Percent, format_args!("{number}%"))
+        }
+        (Some(whole @ 0..), Some(Display::Digits(pattern))) => grid.push(
+            column,
+            if pattern.contains('-') { Kind::Text } else { Kind::Float },
+            &fill(pattern, whole as u64),
+        ),
+        (Some(whole), _) => grid.push(column, Kind::Float, itoa::Buffer::new().format(whole)),
+        (None, _) => grid.push_display(column, Kind::Float, Value::Float(number)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! One cell as a value of one type.
 
 use rowplan_formats::{Cell, Kind};
-use rowplan_model::{Code, Decimal, Type, Value, names};
+use rowplan_model::{Code, Decimal, Type, Unit, Value, names};
 
 use super::convention::Doubt;
 use super::number::{Written, rounded_by_spreadsheet};
@@ -62,11 +62,21 @@ impl CellReader {
         }
         match kind {
             Type::Text => Ok(match cell.kind {
+                Kind::Float if text.starts_with('0') && !text.contains(['.', 'e']) => text.into(),
                 Kind::Float => shown(text).map_or(text.into(), |number| number.to_string().into()),
+                Kind::Percent => {
+                    shown(text.trim_end_matches('%')).map_or(text.into(), |number| format!("{number}%").into())
+                }
                 Kind::Boolean if self.is_sheet => text.to_uppercase().into(),
                 _ => text.into(),
             }),
             Type::Enum(choices) => choice(choices, text),
+            Type::Integer | Type::Decimal | Type::Float if cell.kind == Kind::Percent => {
+                let shift = if self.field.unit == Some(Unit::Percent) { "" } else { "e-2" };
+                let number =
+                    Decimal::parse(&text.replace('%', shift)).map(|number| number.to_string()).unwrap_or_default();
+                self.number(kind, Cell { text: &number, kind: Kind::Float }).map(Value::into_owned)
+            }
             Type::Integer | Type::Decimal | Type::Float => self.number(kind, cell),
             Type::Boolean => {
                 let word = text.to_lowercase();
