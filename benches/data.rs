@@ -12,6 +12,22 @@ pub const TABLE: &str =
 /// Its header.
 pub const HEADER: &str = "code,first,last,email,unit,title,salary,active,hired,level";
 
+/// One of its records.
+#[expect(missing_docs, reason = "the fields are the columns")]
+#[derive(Debug, PartialEq, serde::Deserialize)]
+pub struct Staff {
+    pub code: String,
+    pub first: String,
+    pub last: String,
+    pub email: String,
+    pub unit: String,
+    pub title: String,
+    pub salary: f64,
+    pub active: bool,
+    pub hired: jiff::civil::Date,
+    pub level: i64,
+}
+
 /// A well-mixed number for each seed.
 pub fn mix(seed: usize) -> usize {
     let mixed = (seed as u64 ^ 0x5DEE_CE66).wrapping_mul(0x9E37_79B9_7F4A_7C15);

@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use rowplan::{Export, Format, Import, Mode, Plan, SqliteStore};
-use rowplan_benches::{HEADER, TABLE, cells, csv, database, mix, rows, size, staff};
+use rowplan_benches::{HEADER, Staff, TABLE, cells, csv, database, mix, rows, size, staff};
 use rusqlite::Connection;
 
 struct Survey {
@@ -264,11 +264,6 @@ impl Survey {
             || (undone(), all.apply(&mut store()).unwrap()).1,
             |receipt| receipt.undo(&mut store()).unwrap().apply(&mut store()).unwrap(),
         );
-        #[derive(serde::Deserialize)]
-        struct Staff {
-            #[serde(rename = "code")]
-            _code: String,
-        }
         self.time(
             "structs",
             cells,

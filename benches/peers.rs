@@ -10,23 +10,9 @@ use arrow_schema::{DataType, Field};
 use calamine::Reader;
 use criterion::{BatchSize, BenchmarkGroup, Criterion, SamplingMode, measurement::WallTime};
 use rowplan::{Export, Format, Import, SqliteStore};
-use rowplan_benches::{HEADER, TABLE, database, filled, size, staff};
+use rowplan_benches::{HEADER, Staff, TABLE, database, filled, size, staff};
 use rowplan_dialect::{Dialect, DialectHints, Tokeniser, sniff};
 use rusqlite::Connection;
-
-#[derive(Debug, PartialEq, serde::Deserialize)]
-struct Staff {
-    code: String,
-    first: String,
-    last: String,
-    email: String,
-    unit: String,
-    title: String,
-    salary: f64,
-    active: bool,
-    hired: jiff::civil::Date,
-    level: i64,
-}
 
 fn structs(text: &str) -> impl Iterator<Item = Staff> {
     csv::Reader::from_reader(text.as_bytes()).into_deserialize().map(Result::unwrap)

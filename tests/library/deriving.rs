@@ -63,6 +63,23 @@ fn upload_becomes_structs_and_structs_become_rows() {
     );
 }
 
+#[test]
+fn decimals_documents_and_scattered_groups_fit_a_hosts_own_types() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Item {
+        price: f64,
+        address: Address,
+        notes: Option<serde_json::Value>,
+        sizes: Option<Vec<u8>>,
+    }
+    let fields = "{address.city: {type: text}, price: {type: decimal}, address.zip: {type: text}, notes: {type: json}, sizes: {type: list of integer}}";
+    let schema = Schema::parse(&format!("version: 1\nentities: {{item: {{fields: {fields}}}}}")).unwrap();
+    let upload =
+        Import::new(&schema).bytes("", "address.city,price,address.zip,notes,sizes\nOslo,1.50,0150,{},\n").unwrap();
+    let (address, notes) = (Address { city: "Oslo".into(), zip: Some("0150".into()) }, Some(serde_json::json!({})));
+    assert_eq!(upload.structs::<Item>().unwrap(), [Item { price: 1.5, address, notes, sizes: None }]);
+}
+
 #[derive(Debug, PartialEq, Entity, Deserialize)]
 struct Team {
     #[rowplan(key, generated)]

@@ -198,6 +198,6 @@ impl<'a> Cells<'a> {
     /// Whether every cell is blank.
     #[inline]
     pub fn is_blank(&self) -> bool {
-        self.filled().next().is_none()
+        !self.raw(0).0.bytes().first().is_some_and(u8::is_ascii_graphic) && self.filled().next().is_none()
     }
 }

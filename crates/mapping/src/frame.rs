@@ -105,7 +105,7 @@ impl Frame {
             && row.number > self.units_row.unwrap_or(self.header_row)
             && row.fault.is_none()
             && self.total.is_none_or(|total| total.row != row.number)
-            && self.repeated.last().is_none_or(|last| row.cell(self.repeated.len() - 1).text != last)
+            && self.repeated.last().is_none_or(|last| row.raw(self.repeated.len() - 1).0.bytes() != last.as_bytes())
             && !row.is_blank();
         if is_plain { Verdict::Data } else { self.judge_closely(row, origin, problems) }
     }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::value::MapDeserializer;
-use serde::de::{IntoDeserializer, Visitor};
-use serde::{Deserializer, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::{Decimal, Type, Value};
@@ -33,71 +31,6 @@ impl Serialize for Value<'_> {
 
 pub(crate) fn to_string(value: &Value<'_>) -> String {
     serde_json::to_string(value).unwrap_or_default()
-}
-
-/// A value as serde's usual implementations expect it. A blank list is an empty one.
-pub(crate) fn for_struct(value: &Value<'_>, kind: &Type) -> serde_json::Value {
-    match (value, kind) {
-        (Value::Null, Type::List(_)) => serde_json::Value::Array(Vec::new()),
-        (Value::List(items), Type::List(kind)) => items.iter().map(|item| for_struct(item, kind)).collect(),
-        (Value::Decimal(number), _) => number.as_str().into(),
-        (Value::Bytes(bytes), _) => bytes.to_vec().into(),
-        _ => serde_json::to_value(value).unwrap_or_default(),
-    }
-}
-
-/// A record's members, of which a group that is all null reads as `None`.
-pub(crate) struct Members(pub serde_json::Value);
-
-fn is_blank(value: &serde_json::Value) -> bool {
-    value.as_object().map_or(value.is_null(), |members| members.values().all(is_blank))
-}
-
-impl<'de> Deserializer<'de> for Members {
-    type Error = serde_json::Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        self.0.deserialize_any(visitor)
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        if is_blank(&self.0) { visitor.visit_none() } else { visitor.visit_some(self) }
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Self::Error> {
-        let serde_json::Value::Object(members) = self.0 else { return self.0.deserialize_any(visitor) };
-        visitor.visit_map(MapDeserializer::new(members.into_iter().map(|(name, value)| (name, Self(value)))))
-    }
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        name: &'static str,
-        variants: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        self.0.deserialize_enum(name, variants, visitor)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        name: &'static str,
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        self.0.deserialize_newtype_struct(name, visitor)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct seq tuple
-        tuple_struct map identifier ignored_any
-    }
-}
-
-impl IntoDeserializer<'_, serde_json::Error> for Members {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
-    }
 }
 
 pub(crate) fn list(text: &str, item: &Type) -> Option<Value<'static>> {

@@ -28,6 +28,7 @@ mod record;
 mod rows;
 mod schema;
 mod store;
+mod structs;
 mod types;
 mod value;
 mod worker;

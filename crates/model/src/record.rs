@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::structs::Member;
 use crate::{Entity, Field, Row, Value};
 
 /// The values of one record, by field. A field can be absent, which is not the same as null.
@@ -29,20 +30,13 @@ impl<'a> Record<'a> {
         present.map(|(field, value)| (field, value.value()))
     }
 
-    /// The record as a struct of the host's. A group is a nested struct; decimals, dates and the like are strings.
+    /// The record as a struct of the host's. A group is a nested struct, which is `None` if all its fields are null.
+    /// Dates and the like are strings, as are decimals unless a float is asked for.
     ///
     /// # Errors
     /// If the struct does not fit the record.
     pub fn read<T: serde::de::DeserializeOwned>(&self) -> crate::Result<T> {
-        let mut members = serde_json::Value::Object(serde_json::Map::new());
-        for (field, value) in self.iter().filter(|(_, value)| !matches!(value, Value::Pending(_))) {
-            let slot = field.name.split('.').try_fold(&mut members, |group, name| {
-                *group = if group.is_null() { serde_json::Map::new().into() } else { group.take() };
-                Some(group.as_object_mut()?.entry(name).or_insert(serde_json::Value::Null))
-            });
-            slot.into_iter().for_each(|slot| *slot = crate::json::for_struct(&value, &field.kind));
-        }
-        T::deserialize(crate::json::Members(members)).map_err(|error| crate::Problem::option("struct", error).into())
+        T::deserialize(Member::Group(self.clone(), "")).map_err(|error| crate::Problem::option("struct", error).into())
     }
 
     /// The entity that the record belongs to.

@@ -191,7 +191,10 @@ impl<'a> Change<'a> {
     /// # Errors
     /// If the struct does not fit, such as where it needs an id that the store has yet to make.
     pub fn read<T: serde::de::DeserializeOwned>(&self) -> rowplan_model::Result<T> {
-        let mut record = Batch::new();
+        let ([stored, after, before], mut record) = (self.rows(), Batch::new());
+        if stored.is_empty() && before.is_empty() {
+            return Record::new(self.entity(), after).read();
+        }
         self.push_record(&mut record);
         Record::new(self.entity(), record.row(0)).read()
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use calamine::{DataRef, Dimensions};
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
-use rowplan_model::{Decimal, Limits, Result, Value};
+use rowplan_model::{Decimal, Limits, Result, Value, iso};
 
 use super::display::{Display, fill};
 use crate::grid::Placed;
@@ -54,7 +54,7 @@ impl<'a> SheetBuilder<'a> {
                 None if (60.0..61.0).contains(&days.as_f64()) => grid.push(column, Kind::Text, "1900-02-29"),
                 None => grid.push(column, Kind::Error, "########"),
             },
-            DataRef::DateTimeIso(text) => match rowplan_model::iso::date_time(text.as_bytes()) {
+            DataRef::DateTimeIso(text) => match iso::date_time(text.as_bytes()) {
                 Some((moment, None)) => push_moment(grid, column, moment),
                 _ => grid.push(column, Kind::Moment, text),
             },
@@ -136,6 +136,9 @@ fn push_number(grid: &mut Grid, column: usize, number: f64, display: Option<&Dis
 
 fn push_moment(grid: &mut Grid, column: usize, moment: DateTime) {
     match moment.time() {
+        Time::MIN if let Some(text) = iso::date_text(moment.date()) => {
+            grid.push(column, Kind::Moment, &String::from_utf8_lossy(&text))
+        }
         Time::MIN => grid.push_display(column, Kind::Moment, moment.date()),
         _ if moment.subsec_nanosecond() % 1_000_000 == 0 && moment.millisecond() != 0 => {
             grid.push_display(column, Kind::Moment, format_args!("{moment:.3}"))

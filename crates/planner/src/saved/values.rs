@@ -68,7 +68,7 @@ pub(crate) fn read_record(
         out.end_row();
         return Ok(());
     };
-    let members: IndexMap<Text<'_>, &RawValue> =
+    let members: IndexMap<Text<'_>, &RawValue, foldhash::fast::RandomState> =
         serde_json::from_str(record.get()).map_err(|error| error.to_string())?;
     let mut count = 0;
     for field in &entity.fields {
