@@ -85,7 +85,7 @@ impl Import {
         /// Reports reading, planning and applying to this handle, which can also cancel them.
         progress(progress: &Progress) { this.plan.progress = progress.clone() }
         /// With `false`, no thread is started. By default one helps to load a large file, and reads it while the store is scanned.
-        threads(allowed: bool) { this.plan.threads = allowed }
+        threads(allowed: bool) { (this.plan.threads, this.read.one_thread) = (allowed, !allowed) }
     }
 
     /// The entities that rows may go into.

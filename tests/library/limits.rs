@@ -88,6 +88,30 @@ fn workbook_that_inflates_or_is_damaged_is_refused() {
 }
 
 #[test]
+fn markup_of_a_long_sheet_counts_as_input_and_is_verified() {
+    let (database, mut limits) = (Database::new(PEOPLE), Limits::default());
+    let rows =
+        (0..6000).fold("code,name\n".to_owned(), |file, number| file + &format!("N{number},Pat {}\n", number * 7919));
+    database.plan(rows).apply(&mut database.store()).unwrap();
+    let (sheet, import) = ("xl/worksheets/sheet1.xml", database.import());
+    let mut book = altered(&database, sheet, |bytes| bytes);
+    limits.inflated_bytes = 400_000;
+    assert_eq!(database.errors_with(&import.clone().limits(limits), book.clone()), []);
+    limits.input_bytes = 400_000;
+    assert_eq!(database.errors_with(&import.clone().limits(limits), book.clone()), [(Code::LimitExceeded, 0)]);
+
+    // The checksum of a part stands 16 bytes into its entry in the directory, and its size 24.
+    let entry =
+        zip::ZipArchive::new(Cursor::new(&book)).unwrap().by_name(sheet).unwrap().central_header_start() as usize;
+    let mut understated = book.clone();
+    understated[entry + 24..entry + 28].copy_from_slice(&1000_u32.to_le_bytes());
+    book[entry + 16] ^= 1;
+    for (file, threads) in [(&book, true), (&book, false), (&understated, true)] {
+        assert_eq!(database.errors_with(&import.clone().threads(threads), file.clone()), [(Code::InvalidWorkbook, 0)]);
+    }
+}
+
+#[test]
 fn control_codes_reach_a_terminal_as_text() {
     let shown =
         Database::new(PEOPLE).plan("code,name,pay,\x1B]0;x\x07\nP1,A\x1B[2J,,\nP\u{202E}3,B,\x1B[1m,\n").to_string();

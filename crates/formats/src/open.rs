@@ -61,6 +61,8 @@ pub struct ReadOptions {
     pub sheets: Vec<String>,
     /// The most that the file may hold.
     pub limits: Limits,
+    /// Whether to do without a second thread.
+    pub one_thread: bool,
 }
 
 /// What a caller who has a schema can tell a reader.

@@ -6,7 +6,8 @@ use crate::{Code, Problem, Result};
 pub struct Limits {
     /// Bytes in a file: 2 GiB. Text of 4 GiB or more is never read.
     pub input_bytes: usize,
-    /// Bytes in a workbook once it is inflated, with merged and repeated cells counted each time: 512 MiB.
+    /// Bytes in a workbook once it is inflated, with merged and repeated cells counted each time: 512 MiB. A sheet's
+    /// markup counts towards `input_bytes` instead, unless it inflates more than 32 times.
     pub inflated_bytes: usize,
     /// Columns in a table: 16,384, as in a sheet.
     pub columns: usize,

@@ -1,17 +1,22 @@
-//! A first pass over a workbook's container, which bounds what `calamine` will be given to inflate.
+//! Passes over a workbook's container, which bound what `calamine` will be given to inflate and find damage.
 
 use std::io::{BufReader, Cursor, Read};
 
 use memchr::memmem;
 use rowplan_model::{Code, Limits, Problem, Result};
+use zip::ZipArchive;
+use zip::result::ZipResult;
 
-use super::{invalid, ods};
+use super::{WHAT, invalid, ods};
 use crate::Format;
+
+/// Each shared string is an allocation, however short it is.
+const STRING_OVERHEAD: usize = 64;
+/// Real sheets inflate about tenfold. One made to exhaust memory inflates hundreds of times.
+const ORDINARY_INFLATION: u64 = 32;
 
 pub(super) struct Survey {
     pub format: Format,
-    /// False only if no sheet of an XLSX file has merged cells.
-    pub mentions_merges: bool,
     pub ods: Vec<ods::Extras>,
 }
 
@@ -21,31 +26,35 @@ impl Survey {
         if memmem::find(bytes, &stream).is_some() {
             return Err(invalid("it is protected by a password"));
         }
-        Ok(Self { format: Format::Xls, mentions_merges: true, ods: Vec::new() })
+        Ok(Self { format: Format::Xls, ods: Vec::new() })
     }
 
     pub fn of_zip(bytes: &[u8], limits: &Limits) -> Result<Self> {
-        let mut archive =
-            zip::ZipArchive::new(Cursor::new(bytes)).map_err(|_| invalid("it is cut short or damaged"))?;
-        let (mut format, mut mentions_merges, mut inflated) = (None, false, 0_usize);
-        let (merges, mut buffer) = (memmem::Finder::new("mergeCell"), vec![0; 64 << 10]);
-        let overlap = merges.needle().len();
+        let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| invalid("it is cut short or damaged"))?;
+        let (mut format, mut inflated, mut streamed) = (None, 0_usize, 0_usize);
         for index in 0..archive.len() {
-            let mut part = archive.by_index(index).map_err(invalid)?;
-            let name = String::from_utf8_lossy(part.name_raw()).to_ascii_lowercase();
-            format = format.or(match name.rsplit(['/', '\\']).next() {
-                Some("workbook.xml") => Some(Format::Xlsx),
-                Some("workbook.bin") => Some(Format::Xlsb),
-                _ => (name == "content.xml").then_some(Format::Ods),
+            let part = archive.by_index(index).map_err(invalid)?;
+            let path = String::from_utf8_lossy(part.name_raw()).to_ascii_lowercase();
+            let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+            format = format.or(match name {
+                "workbook.xml" => Some(Format::Xlsx),
+                "workbook.bin" => Some(Format::Xlsb),
+                _ => (path == "content.xml").then_some(Format::Ods),
             });
-            // The declared size refuses quickly; the counted one refuses a file that lies.
-            let check = |size: usize| Limits::check("bytes in an inflated workbook", size, limits.inflated_bytes);
-            check(inflated.saturating_add(usize::try_from(part.size()).unwrap_or(usize::MAX)))?;
-            while let count @ 1.. = part.read(&mut buffer[overlap..]).map_err(invalid)? {
-                inflated += count + overhead(&name, &buffer[overlap..overlap + count]);
-                check(inflated)?;
-                mentions_merges = mentions_merges || merges.find(&buffer[..overlap + count]).is_some();
-                buffer.copy_within(count..count + overlap, 0);
+            // A part cannot lie about its size: `zip` fails a read that goes past it.
+            let size = usize::try_from(part.size()).unwrap_or(usize::MAX);
+            let is_sheet = path.starts_with("xl/worksheets/") && !name.starts_with("sharedstrings.");
+            if is_sheet && part.size() / ORDINARY_INFLATION <= part.compressed_size().min(bytes.len() as u64) {
+                // A sheet's markup is not kept, and is several times the size of its cells, which are counted later.
+                streamed = streamed.saturating_add(size);
+                Limits::check("bytes in a file, once inflated", streamed, limits.input_bytes)?;
+                continue;
+            }
+            inflated = inflated.saturating_add(size.saturating_mul(if name == "sharedstrings.bin" { 5 } else { 1 }));
+            Limits::check(WHAT, inflated, limits.inflated_bytes)?;
+            if name == "sharedstrings.xml" {
+                inflated += STRING_OVERHEAD * count(part, ["<si", ":si"]).map_err(invalid)?;
+                Limits::check(WHAT, inflated, limits.inflated_bytes)?;
             }
         }
         let format =
@@ -54,18 +63,27 @@ impl Survey {
             Format::Ods => ods::survey(BufReader::new(archive.by_name("content.xml").map_err(invalid)?), limits)?,
             _ => Vec::new(),
         };
-        Ok(Self { format, mentions_merges, ods })
+        Ok(Self { format, ods })
     }
 }
 
-/// What a piece of a part takes in memory beyond its bytes. Each shared string is an allocation, however short it is.
-fn overhead(part: &str, piece: &[u8]) -> usize {
-    const STRING: usize = 64;
-    match part.rsplit(['/', '\\']).next() {
-        Some("sharedstrings.xml") => {
-            STRING * (memmem::find_iter(piece, "<si").count() + memmem::find_iter(piece, ":si").count())
-        }
-        Some("sharedstrings.bin") => 4 * piece.len(),
-        _ => 0,
+/// Reads each part to its end, where its checksum is tested; `calamine` stops sooner. Gives false only if no sheet of
+/// an XLSX file has merged cells.
+pub(super) fn verify(bytes: &[u8]) -> ZipResult<bool> {
+    let (mut archive, mut merges) = (ZipArchive::new(Cursor::new(bytes))?, 0);
+    for index in 0..archive.len() {
+        merges += count(archive.by_index(index)?, ["mergeCell"])?;
     }
+    Ok(merges > 0)
+}
+
+/// How often the words, which are of one length, stand in a part.
+fn count<const N: usize>(mut part: impl Read, words: [&str; N]) -> ZipResult<usize> {
+    let (overlap, finders) = (words[0].len() - 1, words.map(memmem::Finder::new));
+    let (mut buffer, mut found) = (vec![0; 64 << 10], 0);
+    while let length @ 1.. = part.read(&mut buffer[overlap..])? {
+        found += finders.iter().map(|finder| finder.find_iter(&buffer[..overlap + length]).count()).sum::<usize>();
+        buffer.copy_within(length..length + overlap, 0);
+    }
+    Ok(found)
 }

@@ -5,8 +5,9 @@ mod display;
 mod ods;
 mod sheet;
 
+use std::cell::LazyCell;
 use std::io::Cursor;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use calamine::{Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets, Style};
 use rowplan_model::{Code, Error, Problem, Problems, Result, names};
@@ -18,6 +19,8 @@ use sheet::SheetBuilder;
 
 const ZIP: &[u8] = b"PK\x03\x04";
 const COMPOUND_FILE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
+const WHAT: &str = "bytes in an inflated workbook";
+const THREAD_WORTHY: usize = 64 << 10;
 
 type Book<'a> = Sheets<Cursor<&'a [u8]>>;
 
@@ -35,11 +38,29 @@ pub(crate) fn open(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
 }
 
 fn read(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
-    let survey = if bytes.starts_with(COMPOUND_FILE) {
-        Survey::of_compound_file(bytes)?
-    } else {
-        Survey::of_zip(bytes, &options.limits)?
-    };
+    if bytes.starts_with(COMPOUND_FILE) {
+        return read_sheets(bytes, &Survey::of_compound_file(bytes)?, options, &|| Ok(true));
+    }
+    let survey = Survey::of_zip(bytes, &options.limits)?;
+    std::thread::scope(|scope| {
+        let verify = || archive::verify(bytes);
+        let beside = (!options.one_thread && bytes.len() > THREAD_WORTHY).then(|| scope.spawn(verify));
+        let verdict = LazyCell::new(|| match beside {
+            Some(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            None => verify(),
+        });
+        let may_merge = || verdict.as_ref().copied().map_err(invalid);
+        let opened = read_sheets(bytes, &survey, options, &may_merge)?;
+        may_merge().map(|_| opened)
+    })
+}
+
+fn read_sheets(
+    bytes: &[u8],
+    survey: &Survey,
+    options: &ReadOptions,
+    may_merge: &dyn Fn() -> Result<bool>,
+) -> Result<Opened> {
     let mut book: Book<'_> = match survey.format {
         Format::Xls => Sheets::Xls(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
         Format::Xlsb => Sheets::Xlsb(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
@@ -56,7 +77,7 @@ fn read(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
     let mut budget = options.limits.inflated_bytes;
     let mut tables = Vec::new();
     for name in if named.is_empty() { &detection.sheets } else { &named } {
-        tables.push(read_sheet(&mut book, name, &survey, SheetBuilder::new(&mut budget, &options.limits))?);
+        tables.push(read_sheet(&mut book, name, survey, may_merge, SheetBuilder::new(&mut budget, &options.limits))?);
     }
     Ok(Opened { detection, tables, problems: Problems::default() })
 }
@@ -73,7 +94,13 @@ fn find_sheet(name: &str, detection: &Detection) -> Result<String> {
 }
 
 /// XLSX and XLSB are streamed, because a whole range is as large as its farthest cell makes it.
-fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: SheetBuilder<'_>) -> Result<Table> {
+fn read_sheet(
+    book: &mut Book<'_>,
+    name: &str,
+    survey: &Survey,
+    may_merge: &dyn Fn() -> Result<bool>,
+    mut sheet: SheetBuilder<'_>,
+) -> Result<Table> {
     let merges: Vec<Dimensions> = match book {
         Sheets::Xlsx(book) => {
             sheet.from_1904 = book.has_1904_epoch();
@@ -85,7 +112,7 @@ fn read_sheet(book: &mut Book<'_>, name: &str, survey: &Survey, mut sheet: Sheet
             }
             drop(cells);
             // Asking for merges reads the whole sheet a second time.
-            if survey.mentions_merges { book.merge_cells_by_sheet_name(name).map_err(invalid)? } else { Vec::new() }
+            if may_merge()? { book.merge_cells_by_sheet_name(name).map_err(invalid)? } else { Vec::new() }
         }
         Sheets::Xlsb(book) => {
             sheet.from_1904 = book.has_1904_epoch();

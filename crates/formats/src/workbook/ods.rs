@@ -7,7 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 use rowplan_model::{Limits, Result};
 
 use super::display::Display;
-use super::invalid;
+use super::{WHAT, invalid};
 
 #[derive(Default)]
 pub(super) struct Extras {
@@ -91,8 +91,6 @@ pub(super) fn survey(content: impl BufRead, limits: &Limits) -> Result<Vec<Extra
         }
     }
 }
-
-const WHAT: &str = "bytes in an inflated workbook";
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
     let found = tag.try_get_attribute(name).ok()??;

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use jiff::civil::{DateTime, Time};
 use rowplan_model::{Decimal, Limits, Result, Value, iso};
 
+use super::WHAT;
 use super::display::{Display, fill};
 use crate::grid::Placed;
 use crate::{Grid, Kind, serial_date};
@@ -69,7 +70,7 @@ impl<'a> SheetBuilder<'a> {
     }
 
     fn spend(&mut self, bytes: usize) -> Result<()> {
-        let exceeded = || Limits::exceeded("bytes in an inflated workbook", self.limits.inflated_bytes);
+        let exceeded = || Limits::exceeded(WHAT, self.limits.inflated_bytes);
         *self.budget = self.budget.checked_sub(bytes.saturating_add(size_of::<Placed>())).ok_or_else(exceeded)?;
         Ok(())
     }
