@@ -143,9 +143,10 @@ impl Survey {
         let sql = TABLE
             .replace("unit TEXT, title TEXT", "unit_id INTEGER REFERENCES unit, title_id INTEGER REFERENCES unit")
             + targets;
-        self.shape("two references", &sql, &header, count, |mut row, number| {
-            ([row[4], row[5]] = [unit(number), unit(number + 1)], row.into()).1
-        });
+        let pointing =
+            |mut row: [String; 10], number| ([row[4], row[5]] = [unit(number), unit(number + 1)], row.into()).1;
+        self.shape("two references", &sql, &header, count, pointing);
+        self.shape("two references as plain text", TABLE, HEADER, count, pointing);
         let sql = TABLE.replace("unit TEXT,", "")
             + targets
             + "; CREATE TABLE staff_units (code REFERENCES staff, unit_id REFERENCES unit, PRIMARY KEY (code, unit_id))";

@@ -199,3 +199,18 @@ fn reference_is_written_in_the_form_that_its_target_is_stored_in() {
     assert_eq!(database.rows("SELECT code, name FROM b JOIN a ON id = a_id ORDER BY 1"), "x|old y|new");
     receipt.undo(&mut database.store()).unwrap().apply(&mut database.store()).unwrap();
 }
+
+#[test]
+fn changed_references_are_found_in_every_part_of_a_large_file() {
+    let (database, moved) = (Database::new(BLOG), [0, 1023, 1024, 8999, 9000, 17_999]);
+    let file = |moved: &[usize]| {
+        let row = |number| format!("n{number},{}\n", if moved.contains(&number) { "Omar" } else { "Ines" });
+        "post.slug,post.author.name\n".to_owned() + &(0..18_000).map(row).collect::<String>()
+    };
+    database.run(file(&[]));
+    for threads in [true, false] {
+        let plan = database.try_plan(&database.import().threads(threads), file(&moved)).unwrap();
+        let rows: Vec<_> = plan.changes().filter_map(|change| change.row()).map(|row| row as usize - 2).collect();
+        assert_eq!(rows, moved);
+    }
+}

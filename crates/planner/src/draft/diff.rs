@@ -6,12 +6,10 @@ use super::compare::is_rounded;
 use super::group::{Group, Sheet};
 use super::links::LinkChange;
 use super::matches::{By, Found, Matches};
+use super::settled::{AHEAD, settled};
 use super::{Draft, FIRST_EXTRA, row};
 use crate::changes::{Changes, Head, Reason, describe};
 use crate::{Fence, Mode, PlanOptions, Stamper};
-
-/// The rows that are fetched at once.
-const AHEAD: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -104,17 +102,17 @@ impl<'a> Differ<'a> {
         let rivals = self.rivals();
         for sheet in &group.sheets {
             self.sheet = sheet;
-            let rest = self.held_in_rest();
+            let settled = settled(group, sheet, self.matches, self.options);
             for (row, position) in (sheet.start..sheet.start + sheet.rows.count()).enumerate() {
                 if row % 65_536 == 65_535 {
                     self.options.progress.update(|counters| counters.processed += 65_536)?;
                 }
                 if row % AHEAD == 0 {
-                    self.prefetch(row);
+                    self.prefetch(row, &settled);
                 }
                 let (found, rival) =
                     (self.matches.found[position], if rivals.is_empty() { None } else { rivals.get(&position) });
-                if rival.is_none() && (found == Found::Same || self.points_as_stored(row, found, rest.as_deref())) {
+                if rival.is_none() && settled[row] {
                     self.tally.unchanged += 1;
                     continue;
                 }
@@ -151,37 +149,17 @@ impl<'a> Differ<'a> {
     }
 
     /// Fetches the next rows that differ, and their records, which lie in the store's order.
-    fn prefetch(&self, from: usize) {
+    fn prefetch(&self, from: usize, settled: &[bool]) {
         let (sheet, matches) = (self.sheet, self.matches);
-        let found = (from..sheet.rows.count().min(from + AHEAD)).map(|row| (row, matches.found[sheet.start + row]));
         let (mut rows, mut records) = (Vec::new(), Vec::new());
-        for (row, found) in found {
-            match found {
-                Found::Whole(record) => (rows.push(row), records.push(record as usize)).0,
-                Found::Rest(record) => records.push(record as usize),
-                _ => {}
+        for row in (from..settled.len().min(from + AHEAD)).filter(|&row| !settled[row]) {
+            if let Found::Whole(record) | Found::Rest(record) = matches.found[sheet.start + row] {
+                rows.push(row);
+                records.push(record as usize);
             }
         }
         sheet.rows.values.prefetch(rows.into_iter());
         matches.records.prefetch(records.into_iter());
-    }
-
-    /// Each field that a reference fills, with its position in the rest of a record, if nothing else in that rest matters.
-    fn held_in_rest(&self) -> Option<Vec<(FieldId, usize)>> {
-        let (rest, sheet) = (&self.group.layout[self.group.sheets[0].columns.fields.len()..], self.sheet);
-        let has_links = sheet.held.iter().any(Vec::is_empty);
-        let is_simple = matches!(self.options.mode, Mode::Merge | Mode::Update)
-            && self.group.entity().soft_delete.is_empty()
-            && !has_links;
-        let place = |&(field, _): &(FieldId, bool)| Some((field, rest.iter().position(|own| *own == field)?));
-        sheet.held.iter().flatten().map(place).collect::<Option<_>>().filter(|_| is_simple)
-    }
-
-    /// Whether a row whose own columns equal its record's also points where the record does.
-    fn points_as_stored(&self, row: usize, found: Found, held: Option<&[(FieldId, usize)]>) -> bool {
-        let (Found::Rest(index), Some(held)) = (found, held) else { return false };
-        let rest = self.matches.records.row(index as usize);
-        held.iter().all(|&(field, position)| self.group.value(self.sheet, row, field) == rest.get(position))
     }
 
     fn unmatched(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>]) {

@@ -204,6 +204,12 @@ impl Matcher {
             && table.identity.parts.iter().all(|part| group.sheets[0].feeds[part.0].is_empty());
         let forgets_same = !self.keeps_rest && self.twins.is_empty();
 
+        if !forgets_same {
+            let is_unmatched = |row: &&u32| self.matches.found[**row as usize] == Found::Nothing;
+            // Only to fetch the rows' slots.
+            std::hint::black_box(likely.iter().flatten().filter(is_unmatched).count());
+        }
+
         for (at, record) in records.rows().enumerate() {
             let mut rest = starts[at].as_ref().and_then(|start| record.bytes().strip_prefix(start.bytes()));
             let written = Some(&table.written)

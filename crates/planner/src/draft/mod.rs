@@ -14,6 +14,7 @@ mod questions;
 mod report;
 mod resolve;
 mod row;
+mod settled;
 mod suggest;
 mod targets;
 mod tasks;
