@@ -106,9 +106,24 @@ fn chunks_resume_with_the_ids_that_earlier_ones_made() {
     assert_eq!(plan.in_chunks(1).apply(&mut database.store()).unwrap_err().code(), Some(Code::StoreRefused));
     assert_eq!(database.rows("SELECT name FROM author WHERE id > 2"), "A B");
     database.sql("DROP TRIGGER stop");
-    let receipt = plan.apply(&mut database.store()).unwrap();
+    let progress = Progress::new();
+    let receipt = plan.progress(&progress).apply(&mut database.store()).unwrap();
     assert_eq!(database.rows("SELECT * FROM author WHERE id > 2"), "3|A|∅ 4|B|3 5|C|4 6|D|5");
+    assert_eq!((progress.counters().processed, progress.counters().total, receipt.plan_id()), (4, 4, plan.id()));
     assert_eq!(counts(&receipt.undo(&mut database.store()).unwrap()), [0, 0, 4, 0]);
+}
+
+#[test]
+fn chunks_may_change_a_target_and_add_an_entity_before_they_resume() {
+    let database = Database::new(BLOG);
+    let (import, file) =
+        (database.import().allow_rekey(true), "author.id,author.name,author.mentor.name\n1,Inês,\n,Cy,Ines\n");
+    let mut plan = database.try_plan(&import, file).unwrap();
+    database.sql("CREATE TRIGGER stop BEFORE INSERT ON author BEGIN SELECT RAISE(ABORT, 'not now'); END");
+    assert_eq!(plan.in_chunks(1).apply(&mut database.store()).unwrap_err().code(), Some(Code::StoreRefused));
+    database.sql("DROP TRIGGER stop");
+    plan.apply(&mut database.store()).unwrap();
+    assert_eq!(database.rows("SELECT * FROM author ORDER BY id"), "1|Inês|∅ 2|Omar|1 3|Cy|1");
 }
 
 #[test]
@@ -126,7 +141,7 @@ fn progress_counts_and_cancels() {
         Err(Error::Cancelled)
     ));
     assert_eq!(database.contents(), before);
-    plan.apply(&mut database.store()).unwrap();
+    assert_eq!(plan.apply(&mut database.store()).unwrap().problems().failed_rows().len(), 1);
     assert_eq!((progress.counters().imported, progress.counters().total), (2, 2));
 }
 

@@ -43,6 +43,7 @@ fn no_row_reaches_another_tenant_and_no_message_shows_one() {
             "{shown}"
         );
     }
+    assert!(database.try_plan(&second(&database), cases[0].0).unwrap().to_string().contains("tenant = 2"));
     assert_eq!(counts(&database.try_plan(&second(&database), "id,_DELETE\n1,true\n").unwrap()), [0, 0, 0, 1]);
     assert_eq!(
         database.errors_with(&database.import().scope("tenant", 2), "desk.label\nWindow\n"),

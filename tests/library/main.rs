@@ -1,6 +1,7 @@
 //! The library's tests that need no server.
 
 mod applying;
+mod comparing;
 mod database;
 mod deriving;
 mod exporting;
@@ -8,6 +9,7 @@ mod files;
 mod formats;
 mod guarding;
 mod limits;
+mod loaded;
 mod manual;
 #[path = "../support/model.rs"]
 mod model;
@@ -18,6 +20,7 @@ mod references;
 #[path = "../support/round_trip.rs"]
 mod round_trip;
 mod schemas;
+mod soft_deletion;
 mod stores;
 mod typed_headers;
 mod values;

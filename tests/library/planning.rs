@@ -176,16 +176,11 @@ fn records_without_a_key_are_appended_or_replaced() {
     assert_eq!((database.rows("SELECT * FROM log"), receipt.counts().delete), ("c".into(), 5));
     receipt.undo(&mut database.store()).unwrap().apply(&mut database.store()).unwrap();
     assert_eq!(database.contents(), before);
-}
 
-#[test]
-fn soft_deletion_sets_fields_and_a_row_revives() {
-    let database = Database::new(PEOPLE).refined("{people: {soft_delete: {active: {deleted: 'false', live: 'true'}}}}");
-    assert_eq!(database.run_with(&database.import().prune(true), "code,name\nP3,Ann\n").counts().delete, 1);
-    assert_eq!(database.rows("SELECT active FROM people ORDER BY code"), "0 0 1");
-    assert_eq!(counts(&database.plan("code,_DELETE\nP1,true\n")), [0, 0, 0, 1]);
-    database.run("code\nP2\n");
-    assert_eq!(database.rows("SELECT active FROM people ORDER BY code"), "0 1 1");
+    let (replace, lines) = (database.import().mode(Mode::Replace), |count| format!("line\n{}", "d\n".repeat(count)));
+    database.run_with(&replace, lines(30));
+    assert_eq!(database.errors_with(&replace, lines(15)), []);
+    assert_eq!(database.errors_with(&replace, lines(14)), [(Code::TooManyDeletes, 0)]);
 }
 
 #[test]
@@ -200,6 +195,9 @@ fn validators_see_the_record_as_it_will_be() {
     };
     database.schema = database.schema.edit("people", |people| people.validator(check)).unwrap();
     assert_eq!(database.errors("code,pay\nP1,\nP2,\n"), [(Code::Invalid, 2)]);
+    database.sql("UPDATE people SET pay = NULL WHERE code = 'P1'");
+    let undo = database.run("code,pay\nP1,1\n").undo(&mut database.store()).unwrap();
+    assert_eq!(counts(&undo), [0, 1, 0, 0], "undo restores what was there, valid or not");
 }
 
 #[test]
