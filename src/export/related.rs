@@ -1,5 +1,7 @@
 //! The cells that come from other records, looked up for one batch at a time, and the stamps.
 
+use std::collections::BTreeMap;
+
 use rowplan_mapping::Target;
 use rowplan_model::{
     AsyncReadStore, Batch, Case, Code, EntityId, FieldId, KeySet, Lookup, Packed, Problem, Query, Relation, Result,
@@ -61,6 +63,8 @@ pub(super) struct Related<'a> {
     /// The fields of the exported records that are needed, and for stamps the links with their first two steps.
     pub fields: Vec<FieldId>,
     links: Vec<(usize, usize, usize)>,
+    /// Each relation's member in a stamp, with its columns.
+    pointers: BTreeMap<usize, Vec<usize>>,
     stamper: Stamper,
 }
 
@@ -73,6 +77,7 @@ impl<'a> Related<'a> {
             routes: Vec::new(),
             fields: Vec::new(),
             links: Vec::new(),
+            pointers: BTreeMap::new(),
             stamper: Stamper::new(entity),
         };
         for column in &layout.columns {
@@ -80,6 +85,11 @@ impl<'a> Related<'a> {
             match &column.target {
                 Target::Field(field) => related.fields.push(*field),
                 Target::Pointer(relation, path) => {
+                    related
+                        .pointers
+                        .entry(Stamper::cells_member(entity, *relation))
+                        .or_default()
+                        .push(related.routes.len());
                     if let Relation::Many(index) = *relation {
                         let owner = &schema[entity.links[index].join].references[entity.links[index].owner];
                         route.push(related.step(None, &owner.target_fields, entity.links[index].join, &owner.fields));
@@ -194,12 +204,12 @@ impl<'a> Related<'a> {
         Ok(())
     }
 
-    /// The value at the end of some steps.
+    /// The value at the end of some steps. `is_sole` says that nothing else in the file names the target.
     fn follow<'r>(
         &'r self,
         mut record: Row<'r>,
         route: &[usize],
-        field: FieldId,
+        (field, is_sole): (FieldId, bool),
         scratch: &mut Vec<u8>,
     ) -> Result<Packed<'r>> {
         for step in route.iter().map(|&step| &self.steps[step]) {
@@ -211,28 +221,46 @@ impl<'a> Related<'a> {
                 Problem::because(Code::CannotExport, format!("a record refers to {entity} {key}, which cannot be found; mend it, or choose the columns (--columns)"))
             })?;
         }
-        Ok(record.get(field.index()))
+        let value = record.get(field.index());
+        if value.is_blank() && is_sole {
+            let entity = &self.layout.schema[self.steps[route[route.len() - 1]].entity];
+            let reason = format!(
+                "a record refers to a {} whose {} is empty; fill that in, or choose the columns (--columns)",
+                entity.name, entity.fields[field].name
+            );
+            return Err(Problem::because(Code::CannotExport, reason).into());
+        }
+        Ok(value)
     }
 
     /// A row of cells for each record.
     pub fn cells(&self, records: &Batch) -> Result<Batch> {
         let (mut cells, mut values, mut scratch) =
             (Batch::with_capacity(records.len(), records.size()), Vec::new(), Vec::new());
+        let is_sole = |relation| {
+            let member = Stamper::cells_member(&self.layout.schema[self.layout.entity], relation);
+            self.layout.view.columns.is_empty() && self.pointers[&member].len() == 1
+        };
         for record in records.rows() {
             record.clone().spread(self.layout.schema[self.layout.entity].fields.len(), &mut values);
             for (column, route) in self.layout.columns.iter().zip(&self.routes) {
                 match &column.target {
                     Target::Field(field) => cells.push_packed(values[*field]),
-                    Target::Pointer(Relation::One(_), path) => {
-                        cells.push_packed(self.follow(record.clone(), route, path.field, &mut scratch)?)
-                    }
-                    Target::Pointer(_, path) => {
+                    Target::Pointer(relation @ Relation::One(_), path) => cells.push_packed(self.follow(
+                        record.clone(),
+                        route,
+                        (path.field, is_sole(*relation)),
+                        &mut scratch,
+                    )?),
+                    Target::Pointer(relation, path) => {
                         let joins = self.steps[route[0]].of(&record, &mut scratch).into_iter().flatten();
-                        let items = joins
-                            .map(|join| self.follow(join, &route[1..], path.field, &mut scratch).map(Packed::value));
+                        let items = joins.map(|join| {
+                            self.follow(join, &route[1..], (path.field, is_sole(*relation)), &mut scratch)
+                                .map(Packed::value)
+                        });
                         cells.push(&Value::List(items.collect::<Result<_>>()?));
                     }
-                    _ => cells.push_text(self.stamp(&record, &values).as_bytes()),
+                    _ => cells.push_text(self.stamp(&record, &values, cells.open_row()).as_bytes()),
                 }
             }
             cells.end_row();
@@ -240,7 +268,7 @@ impl<'a> Related<'a> {
         Ok(cells)
     }
 
-    fn stamp(&self, record: &Row<'_>, values: &[Packed<'_>]) -> String {
+    fn stamp(&self, record: &Row<'_>, values: &[Packed<'_>], cells: Row<'_>) -> String {
         let hidden = &self.layout.fences[self.layout.entity].hidden;
         let fields = self
             .fields
@@ -254,7 +282,10 @@ impl<'a> Related<'a> {
             }
             (values.len() + link, Stamper::of_link(keys.rows()))
         };
-        self.stamper.stamp(fields.chain(self.links.iter().map(link)))
+        let named = |(member, columns): (&usize, &Vec<usize>)| {
+            (*member, Stamper::of_cells(columns.iter().map(|&column| cells.get(column))))
+        };
+        self.stamper.stamp(fields.chain(self.links.iter().map(link)).chain(self.pointers.iter().map(named)))
     }
 }
 

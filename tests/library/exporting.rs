@@ -176,3 +176,71 @@ fn records_called_total_or_nothing_survive_the_round_trip() {
         assert_eq!(counts(&database.try_plan(&database.import().prune(true), file).unwrap()), [0, 0, 0, 3]);
     }
 }
+
+#[test]
+fn untouched_cell_keeps_its_target_when_another_takes_the_name() {
+    let renames = "UPDATE author SET name = 'Old' WHERE id = 1; UPDATE tag SET name = 'old' WHERE id = 1;";
+    let takes = "INSERT INTO author (name) VALUES ('Ines'); INSERT INTO tag (name) VALUES ('news')";
+    for (meanwhile, format) in [("", Format::Csv), (takes, Format::Csv), (takes, Format::Json), (takes, Format::Xlsx)] {
+        let database = Database::new(BLOG);
+        let file = bytes(&database, &Export::new(&database.schema, "post").format(format).for_editing(true));
+        database.sql(&format!("{renames}{meanwhile}"));
+        assert_eq!(counts(&database.plan(&file)), [0, 0, 0, 1]);
+        if let Ok(file) = String::from_utf8(file) {
+            database.run(file.replace("Hello", "Hi"));
+            assert_eq!(database.rows("SELECT title, author_id, tag_id FROM post, post_tags"), "Hi|1|1");
+            database.run(file.replace("Ines", "Omar").replace("news", "rust"));
+            assert_eq!(database.rows("SELECT title, author_id, tag_id FROM post, post_tags"), "Hi|2|2");
+        }
+    }
+}
+
+#[test]
+fn edit_does_not_reach_a_record_that_has_taken_over_the_id() {
+    let cases = [
+        ("DELETE FROM post; INSERT INTO post (slug, title) VALUES ('other', 'Hello')", &[(Code::Rekey, 2)][..]),
+        ("UPDATE post SET slug = 'other'", &[]),
+    ];
+    for (meanwhile, errors) in cases {
+        let database = Database::new(&format!("{BLOG} DELETE FROM post_tags"));
+        let file = text(&database, &Export::new(&database.schema, "post").for_editing(true));
+        database.sql(meanwhile);
+        assert_eq!(counts(&database.plan(&file)), [0, 0, 0, 1]);
+        assert_eq!(database.errors(file.replace("Hello", "Hi")), errors);
+    }
+}
+
+#[test]
+fn target_with_an_empty_name_is_not_written_as_a_blank() {
+    for entity in ["author", "tag"] {
+        let database = Database::new(&format!("{BLOG} UPDATE {entity} SET name = '' WHERE id = 1"));
+        let export = Export::new(&database.schema, "post");
+        assert_eq!(export.write(&mut database.store(), Vec::new()).unwrap_err().code(), Some(Code::CannotExport));
+        assert!(text(&database, &export.columns(["slug", "author.name"])).contains("hello"));
+    }
+}
+
+#[test]
+fn filters_and_scopes_find_values_in_every_form_that_sqlite_holds_them_in() {
+    let database = Database::new(
+        "CREATE TABLE t (k INTEGER PRIMARY KEY, yes BOOLEAN, owner UUID);
+         INSERT INTO t VALUES (1, 't', x'aaaaaaaa000000000000000000000000'), (2, 1, 'AAAAAAAA-0000-0000-0000-000000000000'),
+           (3, 'False', 'aaaaaaaa000000000000000000000001'), (4, NULL, NULL)",
+    );
+    let export = || Export::new(&database.schema, "t").columns(["k"]);
+    let exports = [
+        export().scope("yes", true),
+        export().scope("owner", "aaaaaaaa-0000-0000-0000-000000000000"),
+        export().filter("yes", Comparison::Equal, false),
+        export().filter("yes", Comparison::NotEqual, true),
+    ];
+    let keys = exports.map(|export| text(&database, &export).matches(char::is_numeric).collect::<String>());
+    assert_eq!(keys, ["12", "12", "3", "34"]);
+}
+
+#[test]
+fn number_in_a_date_column_is_not_shown_as_a_date() {
+    let database = Database::new(&format!("{PEOPLE} UPDATE people SET hired = 1700000000"));
+    let plan = database.plan(bytes(&database, &Export::new(&database.schema, "people").format(Format::Xlsx)));
+    assert!(plan.to_string().contains("\"1700000000\" is not a date"), "{plan}");
+}

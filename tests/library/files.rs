@@ -23,6 +23,12 @@ fn every_layout_gives_the_clean_files_records() {
         "code  name     pay\nP3    Zoë Lee  1.5\nP4    Ann      20\n",
         "Person,,Money\ncode,name,pay\n,,(EUR)\nP3,Zoë Lee,1.5\nP4,Ann,20\nTotal,,21.5\n",
         "code,name,pay\nP3,Zoë Lee,1.5\ncode,name,pay\nP4,Ann,20\n",
+        "code,name,pay\nP3,Zoë Lee,1.5\nCode,Name,Pay\nP4,Ann,20\n",
+        "| code | name | pay |\n|---|:---|--:|\n| P3 | Zoë Lee | 1.5 |\n| P4 | Ann | 20 |\n",
+        "code  name     pay\n----  -------  ---\nP3    Zoë Lee  1.5\nP4    Ann      20\n",
+        " code |  name   | pay\n------+---------+-----\n P3   | Zoë Lee | 1.5\n P4   | Ann     |  20\n",
+        "Name,Made by\nMay,Ines\n\ncode,name,pay\nP3,Zoë Lee,1.5\nP4,Ann,20\n",
+        r#"{"name": "May", "data": [{"code": "P3", "name": "Zoë Lee", "pay": 1.5}, {"code": "P4", "name": "Ann", "pay": 20}]}"#,
         "people.code,people.name,people.pay\nP3,Zoë Lee,1.50\nP4,Ann,2e1\n",
         r#"[{"code": "P3", "name": "Zoë Lee", "pay": 1.5}, {"pay": 20, "name": "Ann", "code": "P4"}]"#,
         r#"{"count": 2, "data": [{"code": "P3", "name": "Zoë Lee", "pay": "1.5"}, {"code": "P4", "name": "Ann", "pay": 20}]}"#,
@@ -54,6 +60,10 @@ fn encodings_are_found_or_refused_and_never_garbled() {
         );
     }
     assert_eq!(database.errors([text.as_bytes(), b"P5;Jos\xE9\n"].concat()), [(Code::InvalidEncoding, 0)]);
+    let mac_roman = b"code;name\nP3;Ann\nP4;cr\x8Fme br\x9El\x8Ee\n";
+    assert_eq!(database.errors(mac_roman), [(Code::InvalidEncoding, 0)]);
+    let plan = database.try_plan(&database.import().encoding("macintosh"), mac_roman).unwrap();
+    assert!(plan.to_string().contains("crème brûlée"), "{plan}");
     let pounds = b"code,name\nP3,\xA325 club\nP4,\xA330 club\n";
     assert_eq!(database.errors(pounds), [(Code::AmbiguousEncoding, 0)]);
     assert_eq!(database.import().sniff(pounds).unwrap().encoding, Some("windows-1252"));
@@ -68,6 +78,7 @@ fn broken_rows_are_errors_in_their_own_row() {
         ("code,name\nP3,\"Ann\nP4,Bo\n", (Code::UnclosedQuote, 2)),
         ("code,name\n\nP3,\"Ann\" Lee\nP4,Bo\n", (Code::StrayQuote, 3)),
         ("code,name,Name\nP3,Ann,Bo\n", (Code::DuplicateColumn, 0)),
+        ("code,name,hired\nP3,Ann,00000\n", (Code::InvalidDate, 2)),
         ("a,b\n1,2\n", (Code::NoHeader, 0)),
         ("[{\"code\": \"P3\", \"name\": \"Ann\"}, {\"code\": \"P4\"", (Code::InvalidJson, 0)),
         (" \n", (Code::EmptyFile, 0)),
@@ -76,6 +87,31 @@ fn broken_rows_are_errors_in_their_own_row() {
     for (file, error) in cases {
         assert_eq!(Database::new(PEOPLE).errors(file), [error], "{file}");
     }
+}
+
+#[test]
+fn second_table_in_a_file_stops_the_import() {
+    let database = Database::new(PEOPLE);
+    let files = [
+        "code,name,tel\nP1,Ines,x\ncode,name,phone\nP3,Ann,\n",
+        "code,name,phone\nP1,Ines,x\ncode,name,tel\nP3,Ann,\n",
+        "code,name\nP1,Ines\nName,Code\nAnn,P3\n",
+    ];
+    for file in files {
+        assert_eq!(database.errors(file), [(Code::SecondHeader, 3)], "{file}");
+        assert!(!database.try_plan(&database.import(), file).is_ok_and(|mut plan| plan.skip_errors().can_apply()));
+    }
+    assert_eq!(database.errors("code,name,phone\nname,Ann,\n"), []);
+}
+
+#[test]
+fn lone_json_object_with_a_list_is_a_record_or_a_wrapper_by_its_names() {
+    let database = Database::new(PEOPLE);
+    let file = |own: &str| format!(r#"{{"code": "P1", "name": "I"{own}, "friends": [{{"code": "P2", "name": "O"}}]}}"#);
+    let changed = |import: Import, file| database.try_plan(&import, file).unwrap().changes().next().unwrap().name();
+    assert_eq!(changed(database.import(), file(r#", "pay": 1"#)), "P1");
+    assert_eq!(changed(database.import().format(rowplan::Format::Jsonl), file("")), "P1");
+    assert_eq!(database.errors(file("")), [(Code::InvalidJson, 0)]);
 }
 
 #[test]

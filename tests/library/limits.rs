@@ -48,7 +48,7 @@ fn all_problems_are_counted_and_the_first_are_kept() {
 }
 
 /// An exported workbook with the bytes of one part changed.
-fn altered(database: &Database, part: &str, change: impl Fn(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
+pub fn altered(database: &Database, part: &str, change: impl Fn(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
     let (mut book, mut out) = (Vec::new(), zip::ZipWriter::new(Cursor::new(Vec::new())));
     Export::new(&database.schema, "people").format(Format::Xlsx).write(&mut database.store(), &mut book).unwrap();
     let mut archive = zip::ZipArchive::new(Cursor::new(book)).unwrap();

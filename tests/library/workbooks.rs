@@ -176,3 +176,18 @@ fn sheets_make_one_plan_in_any_order() {
         "3|2 3|3"
     );
 }
+
+#[test]
+fn formula_without_a_saved_result_is_no_blank() {
+    let database = Database::new(PEOPLE);
+    let with = |cell: &'static str| {
+        let replace = move |bytes| {
+            let (sheet, phone) = (String::from_utf8(bytes).unwrap(), r#"<c r="D2""#);
+            let (before, rest) = sheet.split_once(phone).unwrap();
+            format!("{before}{phone}{cell}{}", &rest[rest.find("</c>").unwrap()..]).into_bytes()
+        };
+        database.errors(crate::limits::altered(&database, "xl/worksheets/sheet1.xml", replace))
+    };
+    assert_eq!([with("><f>A1</f><v/>"), with("><f>A1</f>")], [[(Code::UncalculatedFormula, 2)]; 2]);
+    assert_eq!(with(r#" t="str"><f>""</f><v></v>"#), []);
+}

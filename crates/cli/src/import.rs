@@ -146,7 +146,9 @@ impl<S: AsyncWriteStore> Session<'_, S> {
         is_agreed: bool,
         chunk: Option<usize>,
     ) -> Result<()> {
-        let mut file = writing.receipt.as_ref().map(AtomicFile::create).transpose()?;
+        // Running an import twice must not cost the receipt that can undo it.
+        let is_needed = |path: &&std::path::PathBuf| !plan.is_empty() || !path.exists();
+        let mut file = writing.receipt.as_ref().filter(is_needed).map(AtomicFile::create).transpose()?;
         if !plan.is_empty() && !is_agreed {
             self.ask()?;
         }

@@ -48,6 +48,13 @@ fn commands_in_the_manual_run() {
 }
 
 #[test]
+fn second_run_keeps_the_receipt_of_the_first() {
+    let folder = hotel();
+    (0..2).for_each(|_| assert_eq!(run(folder.path(), "import staff.csv --db hotel.db --yes --receipt r").0, 0));
+    assert_eq!(report(folder.path(), "undo r --db hotel.db --yes")["delete"], 1);
+}
+
+#[test]
 fn nothing_is_written_without_consent_or_a_place_for_the_receipt() {
     let folder = hotel();
     let before = std::fs::read(folder.path().join("hotel.db")).unwrap();

@@ -97,6 +97,16 @@ fn guess(bytes: &[u8], locale: Option<&str>) -> Result<(&'static Encoding, Strin
         lines.iter().flat_map(|line| line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic())).collect();
     let evidence = words.iter().flat_map(|word| word.iter()).filter(|byte| !byte.is_ascii()).count();
     let read = |encoding: &'static Encoding, line| encoding.decode_without_bom_handling(line).0;
+    // No one types these controls, so they show an encoding that `chardetng` does not know, such as Mac Roman.
+    let is_control = |letter: char| ('\u{80}'..='\u{9F}').contains(&letter);
+    if let Some(line) = lines.iter().find(|line| read(guessed, line).contains(is_control)) {
+        let before = &bytes[..memchr::memmem::find(bytes, line).unwrap_or(0)];
+        return Err(Problem::new(Code::InvalidEncoding)
+            .with("encoding", guessed.name())
+            .with("line", memchr::memchr_iter(b'\n', before).count() + 1)
+            .with("sample", excerpt(&read(guessed, line)).replace(is_control, "\u{FFFD}"))
+            .into());
+    }
     match lines.iter().find(|line| read(guessed, line) != read(expected, line)) {
         Some(line) if evidence < HANDFUL => Err(Problem::new(Code::AmbiguousEncoding)
             .with("first", expected.name())

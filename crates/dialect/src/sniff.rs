@@ -47,7 +47,8 @@ pub fn sniff(text: &str, hints: &DialectHints, is_name: &dyn Fn(&str) -> bool) -
         for &gap in gaps {
             // A rarer delimiter cannot overtake a table that is already better than its best.
             let ceiling = if delimiter == NONE { 0.95 } else { prior * 1.25 };
-            if best.as_ref().is_some_and(|(score, trial)| *score > ceiling * if trial.names > 1 { 1.0 } else { 1.2 }) {
+            let other = best.as_ref().filter(|(_, trial)| trial.dialect.delimiter != delimiter);
+            if other.is_some_and(|(score, trial)| *score > ceiling * if trial.names > 1 { 1.0 } else { 1.2 }) {
                 continue;
             }
             let line_end = hints.line_end.unwrap_or_default();

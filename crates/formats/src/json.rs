@@ -1,6 +1,7 @@
 //! JSON records as a table. Nested objects become dotted columns, and numbers keep their digits.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -18,7 +19,8 @@ pub(crate) fn is_likely(start: &str) -> bool {
     matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | '[' | ']')))
 }
 
-pub(crate) fn read(text: &str, limits: &Limits, guide: &dyn Guide) -> Result<(Format, Table)> {
+/// With `is_lines`, a lone object is a record whatever it holds.
+pub(crate) fn read(text: &str, is_lines: bool, limits: &Limits, guide: &dyn Guide) -> Result<(Format, Table)> {
     let mut records = Records { grid: Grid::default(), columns: IndexMap::new(), next: 0, number: 0, limits, guide };
     let format = if text.trim_start().starts_with('[') {
         records.add_all(text)?;
@@ -26,7 +28,7 @@ pub(crate) fn read(text: &str, limits: &Limits, guide: &dyn Guide) -> Result<(Fo
     } else {
         let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Members>().peekable();
         let first = stream.next().transpose().map_err(invalid)?.unwrap_or(Members(Vec::new()));
-        let is_alone = stream.peek().is_none();
+        let is_alone = stream.peek().is_none() && !is_lines;
         match first.wrapped(guide).filter(|_| is_alone) {
             Some(list) => records.add_all(list?)?,
             None => {
@@ -70,6 +72,10 @@ impl<'de> Visitor<'de> for Members<'de> {
 }
 
 impl<'a> Members<'a> {
+    fn known(&self, guide: &dyn Guide) -> usize {
+        self.0.iter().filter(|(name, _)| guide.is_name(&name.0)).count()
+    }
+
     /// The list of records in an object such as `{"count": 2, "people": [...]}`, unless the object is itself a record.
     fn wrapped(&self, guide: &dyn Guide) -> Option<Result<&'a str>> {
         let lists = |first: char| {
@@ -77,9 +83,20 @@ impl<'a> Members<'a> {
                 move |value: &str| value.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(first));
             self.0.iter().filter(move |(name, value)| holds(value.get()) && !guide.is_name(&name.0)).collect::<Vec<_>>()
         };
-        let is_record = self.0.iter().any(|(name, _)| guide.is_name(&name.0));
+        let (known, is_record) = (self.known(guide), self.known(guide) > 0);
         match (&lists('{')[..], &lists(']')[..]) {
-            ([(_, list)], _) => Some(Ok(list.get())),
+            ([(_, list)], _) if !is_record => Some(Ok(list.get())),
+            ([(name, list)], _) => {
+                let mut items = serde_json::Deserializer::from_str(&list.get()[1..]);
+                match Members::deserialize(&mut items).map_or(0, |first| first.known(guide)).cmp(&known) {
+                    Ordering::Less => None,
+                    Ordering::Greater => Some(Ok(list.get())),
+                    Ordering::Equal => Some(Err(invalid(format!(
+                        "the object may be one record, or wrap those in \"{}\"; put the records in a list of their own",
+                        name.0
+                    )))),
+                }
+            }
             ([], [(_, list)]) if !is_record => Some(Ok(list.get())),
             ([(first, _), (second, _), ..], _) if !is_record => {
                 Some(Err(invalid(format!("both \"{}\" and \"{}\" hold records; keep one list", first.0, second.0))))

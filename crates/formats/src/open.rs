@@ -174,7 +174,7 @@ pub fn open(bytes: Vec<u8>, options: &ReadOptions, guide: &dyn Guide) -> Result<
         problems.push(Problem::new(Code::GuessedEncoding).with("encoding", decoded.encoding).with("sample", sample));
     }
     let (format, table) = if options.format.map_or(json::is_likely(start), |format| format != Format::Csv) {
-        json::read(&text, &options.limits, guide)?
+        json::read(&text, options.format == Some(Format::Jsonl), &options.limits, guide)?
     } else {
         let dialect = sniff(&text, &options.dialect, &|cell| guide.is_name(cell));
         let is_usable = |mark: char| !matches!(mark, '\n' | '\r');

@@ -64,7 +64,9 @@ impl<'a> Binder<'a> {
                 return Ok((Some(target), None));
             }
         }
-        let Some(typed) = Typed::parse(header).map_err(|reason| Problem::because(Code::InvalidHeader, reason))? else {
+        let Some(typed) = Typed::parse(rowplan_formats::unguard(header))
+            .map_err(|reason| Problem::because(Code::InvalidHeader, reason))?
+        else {
             return Ok((None, None));
         };
         let target = if typed.type_name == "Ignore" {
@@ -82,7 +84,7 @@ impl<'a> Binder<'a> {
             > named.count()
     }
 
-    fn binds(&self, entity: EntityId, header: &str) -> bool {
+    pub(crate) fn binds(&self, entity: EntityId, header: &str) -> bool {
         let is_too_deep = |error: rowplan_model::Error| error.code() == Some(Code::LimitExceeded);
         !header.trim().is_empty()
             && self.interpret(entity, header.trim(), false).map_or_else(is_too_deep, |(target, _)| target.is_some())

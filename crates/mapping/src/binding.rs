@@ -1,6 +1,6 @@
 //! What each column of a table fills.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rowplan_formats::{RawRow, Table};
@@ -167,7 +167,7 @@ impl Binding {
             stamp,
             limits: options.limits,
         };
-        binding.look_around_header(top);
+        binding.look_around_header(top, |cell| binder.binds(entity, cell));
         if prefixed || binding.stamp.is_some() {
             binding.frame.mark_as_export();
         }
@@ -179,10 +179,19 @@ impl Binding {
         self.frame.header_row
     }
 
-    /// Warns of rows above the header that look like data, and finds a row of units below it.
-    fn look_around_header(&mut self, top: &[RawRow]) {
+    /// Reports rows above the header that look like data or another table, and finds a row of units below it.
+    fn look_around_header(&mut self, top: &[RawRow], binds: impl Fn(&str) -> bool) {
         let (above, below) = top.split_at(top.partition_point(|row| row.number <= self.frame.header_row));
         if let Some((header, titles)) = above.split_last() {
+            let names = |row: &RawRow| row.cells.iter().filter(|cell| binds(cell)).collect::<HashSet<_>>().len();
+            let least = (names(header) / 2 + 1).max(2);
+            let heads_a_table = |rows: &&[RawRow]| {
+                rows.iter().all(|row| row.filled >= least && !row.is_comment()) && names(&rows[0]) >= least
+            };
+            if let Some(rows) = titles.windows(2).find(heads_a_table) {
+                let problem = Problem::new(Code::SecondHeader).with("other", rows[0].number);
+                self.problems.push(problem.at(&self.columns.origin, header.number));
+            }
             for row in titles
                 .iter()
                 .filter(|row| row.filled >= header.filled.max(2) && row.words < row.filled && !row.is_comment())
@@ -203,8 +212,13 @@ impl Binding {
         };
         let slots = || self.fields.iter().chain(self.pointers.iter().flatten());
         let has_unit = slots().any(|slot| slot.reader.field.kind.is_number() && !cell(slot).is_empty());
-        if has_unit && slots().all(is_unit) && below.len() > 1 {
-            self.frame.units_row = Some(row.number);
+        let is_rule = |cell: &String| {
+            (cell.contains("--") || cell.contains("==")) && cell.chars().all(|mark| "-=+:| ".contains(mark))
+        };
+        if row.cells.iter().all(|cell| cell.trim().is_empty() || is_rule(cell)) {
+            self.frame.subheading = Some((row.number, "a line under the header"));
+        } else if has_unit && slots().all(is_unit) && below.len() > 1 {
+            self.frame.subheading = Some((row.number, "a row of units"));
         }
     }
 }

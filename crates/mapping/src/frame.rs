@@ -1,5 +1,7 @@
 //! Which rows of a table are data, and how wide they must be.
 
+use std::collections::HashSet;
+
 use rowplan_formats::{Cells, Fault, Kind, RawRow, Table};
 use rowplan_model::names::loose;
 use rowplan_model::{Code, Origin, Problem, Problems};
@@ -16,12 +18,14 @@ pub(crate) struct Frame {
     pub header_row: u32,
     /// The header row's own cells, by which a repeat of it is known.
     repeated: Vec<String>,
+    /// The `initial` of each of those cells, which spares most rows a closer look.
+    initials: [u64; 32],
     /// In delimited text, the fewest and the most cells of a row.
     widths: Option<(usize, usize)>,
     has_comments: bool,
     short_rows: bool,
-    /// The number of a row of units.
-    pub units_row: Option<u32>,
+    /// The number of a row under the header that is not data, and what it is.
+    pub subheading: Option<(u32, &'static str)>,
     total: Option<Total>,
     is_records: bool,
 }
@@ -75,13 +79,19 @@ impl Frame {
         };
         let most =
             if below.len() > 1 && below.iter().all(is_padded) { usual.max(headers.len()) } else { headers.len() };
+        let repeated = above.last().filter(|row| row.filled > 1).map(|row| row.cells.clone()).unwrap_or_default();
+        let mut initials = [0; 32];
+        for (letter, length) in repeated.iter().filter(|cell| !cell.is_empty()).map(|cell| initial(cell.as_bytes())) {
+            initials[letter] |= length;
+        }
         Self {
             header_row,
-            repeated: above.last().filter(|row| row.filled > 1).map(|row| row.cells.clone()).unwrap_or_default(),
+            repeated,
             widths: table.dialect().map(|_| (named, most)),
             has_comments: above.iter().any(RawRow::is_comment),
             short_rows: options.short_rows,
-            units_row: None,
+            subheading: None,
+            initials,
             total: total::find(table, header_row),
             is_records: table.names().is_some(),
             headers,
@@ -101,8 +111,10 @@ impl Frame {
 
     #[inline(always)]
     pub fn judge(&self, row: &Cells<'_>, origin: &Origin, problems: &mut Problems) -> Verdict {
-        let is_plain = self.widths.is_none_or(|(least, _)| (least..=self.headers.len()).contains(&row.width()))
-            && row.number > self.units_row.unwrap_or(self.header_row)
+        let (letter, length) = initial(row.raw(0).0.bytes());
+        let is_plain = self.initials[letter] & length == 0
+            && self.widths.is_none_or(|(least, _)| (least..=self.headers.len()).contains(&row.width()))
+            && row.number > self.subheading.map_or(self.header_row, |own| own.0)
             && row.fault.is_none()
             && self.total.is_none_or(|total| total.row != row.number)
             && self.repeated.last().is_none_or(|last| row.raw(self.repeated.len() - 1).0.bytes() != last.as_bytes())
@@ -119,17 +131,23 @@ impl Frame {
         }
         let is_comment = first.starts_with("# ") || (self.has_comments && (first.starts_with('#') || first == "```"));
         let is_repeat = !self.repeated.is_empty()
-            && row.iter().map(|cell| cell.text.trim_start_matches('\u{FEFF}')).eq(&self.repeated);
+            && row.width() == self.repeated.len()
+            && row.iter().zip(&self.repeated).all(|(cell, name)| is_name(cell.text, name));
         let total = self.total.filter(|total| total.row == number);
         let skipped = [
             (is_comment && self.widths.is_some_and(|(least, _)| row.width() < least), "a comment"),
             (is_repeat, "a repeat of the header"),
-            (self.units_row == Some(number), "a row of units"),
+            self.subheading.map_or((false, ""), |(row, kind)| (row == number, kind)),
             (total.is_some_and(|total| total.adds_up), "a total"),
         ];
         if let Some((_, kind)) = skipped.into_iter().find(|(holds, _)| *holds) {
             problems.in_row(Code::SkippedRow, origin, number, |problem| problem.with("kind", kind));
             return if total.is_some_and(|total| total.adds_up) { Verdict::Total } else { Verdict::Skipped };
+        }
+        if self.is_header(row) {
+            // The columns of the rows after it are in doubt, so skipping this one would not be safe.
+            problems.push(Problem::new(Code::SecondHeader).with("other", self.header_row).at(origin, number));
+            return Verdict::Broken;
         }
         if total.is_some() {
             problems.in_row(Code::DoubtfulTotal, origin, number, |problem| problem);
@@ -152,4 +170,25 @@ impl Frame {
         }
         Verdict::Broken
     }
+
+    /// Whether a row holds most of the header's names.
+    fn is_header(&self, row: &Cells<'_>) -> bool {
+        let names = self.repeated.iter().filter(|name| !name.trim().is_empty());
+        if !names.clone().any(|name| is_name(row.cell(0).text, name)) {
+            return false;
+        }
+        let cells: HashSet<_> = row.iter().map(|cell| cell.text.to_ascii_lowercase()).collect();
+        let held: HashSet<_> = names.clone().map(|name| name.to_ascii_lowercase()).collect();
+        cells.intersection(&held).count() > (names.count() / 2).max(1)
+    }
+}
+
+fn is_name(cell: &str, name: &str) -> bool {
+    cell.trim_start_matches('\u{FEFF}').eq_ignore_ascii_case(name)
+}
+
+/// A cell's first letter in any case, and a bit for its length.
+#[inline(always)]
+fn initial(cell: &[u8]) -> (usize, u64) {
+    (cell.first().map_or(0, |byte| usize::from(byte % 32)), 1 << (cell.len() % 64))
 }

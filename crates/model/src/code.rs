@@ -66,6 +66,7 @@ codes! {
     Error UnknownEntity "unknown_entity" "There is no entity named \"{name}\".{suggestion}"
     Error AmbiguousEntity "ambiguous_entity" "It is unclear which entity the file holds: {candidates}. Name it (--entity)."
     Error NoHeader "no_header" "No row names a field of {entity}. Add a header row with names such as {fields}, or give one (--header)."
+    Error SecondHeader "second_header" "This row and row {other} are both headers, and they differ. Give each table a file of its own."
     Warning UnknownColumn "unknown_column" "The column is not a field of {entity} and was ignored.{suggestion}"
     Warning UnnamedColumn "unnamed_column" "Column {position} holds values but has no header, and was ignored."
     Error DuplicateColumn "duplicate_column" "This column and \"{other}\" both fill {field}. Remove one."
@@ -85,6 +86,7 @@ codes! {
     Error InvalidValue "invalid_value" "\"{value}\" cannot be used: {reason}."
     Error OutOfRange "out_of_range" "\"{value}\" is out of range. It must be {bound}."
     Error CellError "cell_error" "The cell holds the spreadsheet error {value}. Mend its formula, or type the value."
+    Error UncalculatedFormula "uncalculated_formula" "The cell's formula has no saved result. Open the file in a spreadsheet and save it again."
     Error SpreadsheetDamage "spreadsheet_damage" "\"{value}\" looks like a long number that a spreadsheet has rounded. Format the column as text and enter the digits again."
     Warning LeadingZeros "leading_zeros" "\"{value}\" only drops the leading zeros of \"{stored}\", as spreadsheets do. Format the column as text to keep them."
 

@@ -1,16 +1,17 @@
 //! The `_STAMP` of an export for editing: a fingerprint of each field as it was exported.
 //!
-//! A stamp is `s1` and then, in URL-safe base64, six bytes for each field or link and three of checksum. The six are
+//! A stamp is `s1` and then, in URL-safe base64, six bytes for each member and three of checksum. The six are
 //! 16 bits of the hash of its name and 32 bits of the hash of its value.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use rowplan_model::{Entity, Packed, Row, Value, nfc};
+use rowplan_model::{Entity, Packed, Relation, Row, Value, nfc};
 use xxhash_rust::xxh3::xxh3_64;
 
 const VERSION: &str = "s1";
 
-/// Makes and reads the stamps of one entity. Its members are numbered: each field, then each link.
+/// Makes and reads the stamps of one entity. Its members are numbered: each field, each link, and then the cells
+/// that name each reference's target and each link's.
 #[derive(Clone, Debug)]
 pub struct Stamper {
     tags: Vec<[u8; 2]>,
@@ -23,8 +24,24 @@ impl Stamper {
             .fields
             .iter()
             .map(|field| field.name.clone())
-            .chain(entity.links.iter().map(|link| format!("{}[]", link.name)));
+            .chain(entity.links.iter().map(|link| format!("{}[]", link.name)))
+            .chain(entity.references.iter().map(|reference| format!("{}.", reference.name)))
+            .chain(entity.links.iter().map(|link| format!("{}[].", link.name)));
         Self { tags: names.map(|name| (xxh3_64(name.as_bytes()) as u16).to_be_bytes()).collect() }
+    }
+
+    /// The number of the member for a relation's cells.
+    pub fn cells_member(entity: &Entity, relation: Relation) -> usize {
+        let position = match relation {
+            Relation::One(index) => index,
+            Relation::Many(index) => entity.references.len() + index,
+        };
+        entity.fields.len() + entity.links.len() + position
+    }
+
+    /// The fingerprint of a relation's cells, in the order of their columns.
+    pub fn of_cells<'a>(cells: impl IntoIterator<Item = Packed<'a>>) -> u32 {
+        cells.into_iter().fold(0, |hash, cell| hash.rotate_left(7) ^ Self::of_value(cell))
     }
 
     /// The fingerprint of a value. It survives what a spreadsheet does to a cell that no one touches.
@@ -45,8 +62,7 @@ impl Stamper {
 
     /// The fingerprint of a link, from the keys of its distinct targets in any order.
     pub fn of_link<'a>(keys: impl IntoIterator<Item = Row<'a>>) -> u32 {
-        let of_key = |key: Row<'_>| key.fold(0_u32, |hash, part| hash.rotate_left(7) ^ Self::of_value(part));
-        keys.into_iter().map(of_key).fold(0, u32::wrapping_add)
+        keys.into_iter().map(Self::of_cells).fold(0, u32::wrapping_add)
     }
 
     /// The stamp for these members, in rising order, and their fingerprints.

@@ -53,7 +53,7 @@ impl Survey {
             inflated = inflated.saturating_add(size.saturating_mul(if name == "sharedstrings.bin" { 5 } else { 1 }));
             Limits::check(WHAT, inflated, limits.inflated_bytes)?;
             if name == "sharedstrings.xml" {
-                inflated += STRING_OVERHEAD * count(part, ["<si", ":si"]).map_err(invalid)?;
+                inflated += STRING_OVERHEAD * count(part, ["<si", ":si"]).map_err(invalid)?.iter().sum::<usize>();
                 Limits::check(WHAT, inflated, limits.inflated_bytes)?;
             }
         }
@@ -67,23 +67,33 @@ impl Survey {
     }
 }
 
-/// Reads each part to its end, where its checksum is tested; `calamine` stops sooner. Gives false only if no sheet of
-/// an XLSX file has merged cells.
-pub(super) fn verify(bytes: &[u8]) -> ZipResult<bool> {
-    let (mut archive, mut merges) = (ZipArchive::new(Cursor::new(bytes))?, 0);
-    for index in 0..archive.len() {
-        merges += count(archive.by_index(index)?, ["mergeCell"])?;
-    }
-    Ok(merges > 0)
+/// What the sheets of an XLSX file may hold, each of which takes another reading to find.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mentions {
+    pub merges: bool,
+    pub formulas: bool,
 }
 
-/// How often the words, which are of one length, stand in a part.
-fn count<const N: usize>(mut part: impl Read, words: [&str; N]) -> ZipResult<usize> {
-    let (overlap, finders) = (words[0].len() - 1, words.map(memmem::Finder::new));
-    let (mut buffer, mut found) = (vec![0; 64 << 10], 0);
-    while let length @ 1.. = part.read(&mut buffer[overlap..])? {
-        found += finders.iter().map(|finder| finder.find_iter(&buffer[..overlap + length]).count()).sum::<usize>();
-        buffer.copy_within(length..length + overlap, 0);
+/// Reads each part to its end, where its checksum is tested; `calamine` stops sooner.
+pub(super) fn verify(bytes: &[u8]) -> ZipResult<Mentions> {
+    let (mut archive, mut mentions) = (ZipArchive::new(Cursor::new(bytes))?, Mentions::default());
+    for index in 0..archive.len() {
+        let [merges, plain, prefixed] = count(archive.by_index(index)?, ["mergeCell", "</f>", ":f>"])?;
+        mentions.merges |= merges > 0;
+        mentions.formulas |= plain + prefixed > 0;
+    }
+    Ok(mentions)
+}
+
+/// How often each word stands in a part.
+fn count<const N: usize>(mut part: impl Read, words: [&str; N]) -> ZipResult<[usize; N]> {
+    const OVERLAP: usize = 16;
+    let (finders, mut buffer, mut found) = (words.map(memmem::Finder::new), vec![0; 64 << 10], [0; N]);
+    while let length @ 1.. = part.read(&mut buffer[OVERLAP..])? {
+        for (finder, found) in finders.iter().zip(&mut found) {
+            *found += finder.find_iter(&buffer[OVERLAP + 1 - finder.needle().len()..OVERLAP + length]).count();
+        }
+        buffer.copy_within(length..length + OVERLAP, 0);
     }
     Ok(found)
 }

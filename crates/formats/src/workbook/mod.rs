@@ -9,11 +9,11 @@ use std::cell::LazyCell;
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use calamine::{Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets, Style};
+use calamine::{CellErrorType, Data, DataRef, Dimensions, Range, Reader, SheetType, SheetVisible, Sheets, Style};
 use rowplan_model::{Code, Error, Problem, Problems, Result, names};
 
 use crate::{Detection, Format, Opened, ReadOptions, Table};
-use archive::Survey;
+use archive::{Mentions, Survey};
 use display::Display;
 use sheet::SheetBuilder;
 
@@ -39,7 +39,7 @@ pub(crate) fn open(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
 
 fn read(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
     if bytes.starts_with(COMPOUND_FILE) {
-        return read_sheets(bytes, &Survey::of_compound_file(bytes)?, options, &|| Ok(true));
+        return read_sheets(bytes, &Survey::of_compound_file(bytes)?, options, &|| Ok(Mentions::default()));
     }
     let survey = Survey::of_zip(bytes, &options.limits)?;
     std::thread::scope(|scope| {
@@ -49,9 +49,9 @@ fn read(bytes: &[u8], options: &ReadOptions) -> Result<Opened> {
             Some(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
             None => verify(),
         });
-        let may_merge = || verdict.as_ref().copied().map_err(invalid);
-        let opened = read_sheets(bytes, &survey, options, &may_merge)?;
-        may_merge().map(|_| opened)
+        let mentions = || verdict.as_ref().copied().map_err(invalid);
+        let opened = read_sheets(bytes, &survey, options, &mentions)?;
+        mentions().map(|_| opened)
     })
 }
 
@@ -59,7 +59,7 @@ fn read_sheets(
     bytes: &[u8],
     survey: &Survey,
     options: &ReadOptions,
-    may_merge: &dyn Fn() -> Result<bool>,
+    mentions: &dyn Fn() -> Result<Mentions>,
 ) -> Result<Opened> {
     let mut book: Book<'_> = match survey.format {
         Format::Xls => Sheets::Xls(Reader::new(Cursor::new(bytes)).map_err(invalid)?),
@@ -77,7 +77,7 @@ fn read_sheets(
     let mut budget = options.limits.inflated_bytes;
     let mut tables = Vec::new();
     for name in if named.is_empty() { &detection.sheets } else { &named } {
-        tables.push(read_sheet(&mut book, name, survey, may_merge, SheetBuilder::new(&mut budget, &options.limits))?);
+        tables.push(read_sheet(&mut book, name, survey, mentions, SheetBuilder::new(&mut budget, &options.limits))?);
     }
     Ok(Opened { detection, tables, problems: Problems::default() })
 }
@@ -98,7 +98,7 @@ fn read_sheet(
     book: &mut Book<'_>,
     name: &str,
     survey: &Survey,
-    may_merge: &dyn Fn() -> Result<bool>,
+    mentions: &dyn Fn() -> Result<Mentions>,
     mut sheet: SheetBuilder<'_>,
 ) -> Result<Table> {
     let merges: Vec<Dimensions> = match book {
@@ -107,12 +107,22 @@ fn read_sheet(
             let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
             let display = |style: &Style| Some(Display::of_code(&style.number_format.as_ref()?.format_code));
             let displays: Vec<_> = cells.styles().iter().map(|style| display(style).unwrap_or_default()).collect();
+            let mut has_empty = false;
             while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(invalid)? {
+                has_empty |= matches!(cell.get_value(), DataRef::Empty);
                 sheet.add(cell.get_position(), cell.get_value(), displays.get(style))?;
             }
             drop(cells);
-            // Asking for merges reads the whole sheet a second time.
-            if may_merge()? { book.merge_cells_by_sheet_name(name).map_err(invalid)? } else { Vec::new() }
+            // A program that writes a formula may leave its result out, and the cell must not pass for a blank one.
+            if has_empty && mentions()?.formulas {
+                let mut cells = book.worksheet_cells_reader(name).map_err(invalid)?;
+                while let Some(cell) = cells.next_cell_with_formula().map_err(invalid)? {
+                    if let (DataRef::Empty, Some(formula)) = (cell.value, cell.formula) {
+                        sheet.add(cell.pos, &DataRef::Error(CellErrorType::Other(format!("={formula}"))), None)?;
+                    }
+                }
+            }
+            if mentions()?.merges { book.merge_cells_by_sheet_name(name).map_err(invalid)? } else { Vec::new() }
         }
         Sheets::Xlsb(book) => {
             sheet.from_1904 = book.has_1904_epoch();
@@ -132,7 +142,7 @@ fn read_sheet(
             let extras = survey.ods.iter().find(|extras| extras.name == name);
             add_range(&mut sheet, &book.worksheet_range(name).map_err(invalid)?, extras)?;
             for (position, error) in extras.iter().flat_map(|extras| &extras.errors) {
-                sheet.add(*position, &DataRef::Error(calamine::CellErrorType::Other(error.clone())), None)?;
+                sheet.add(*position, &DataRef::Error(CellErrorType::Other(error.clone())), None)?;
             }
             extras.map(|extras| extras.merges.clone()).unwrap_or_default()
         }

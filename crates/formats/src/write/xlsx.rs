@@ -36,6 +36,8 @@ pub struct WorkbookWriter {
     book: Workbook,
     names: Vec<String>,
     formats: Vec<Format>,
+    /// For each column, whether its numbers show as dates.
+    shows_days: Vec<bool>,
     widths: Vec<usize>,
     row: u32,
     lists: Vec<Vec<String>>,
@@ -58,6 +60,7 @@ impl WorkbookWriter {
         self.formats = headings.iter().map(|heading| Format::new().set_num_format(number_format(heading))).collect();
         self.widths =
             headings.iter().map(|heading| heading.name.chars().count().max(least_width(&heading.kind)) + 1).collect();
+        self.shows_days = headings.iter().map(|heading| matches!(heading.kind, Type::Date | Type::DateTime)).collect();
         self.row = 1;
         for (index, heading) in headings.iter().enumerate() {
             let column = u16::try_from(index).map_err(refuse)?;
@@ -91,7 +94,8 @@ impl WorkbookWriter {
         let (sheet, row) = (self.book.worksheet_from_index(self.names.len() - 1).map_err(refuse)?, self.row);
         for (index, value) in values.into_iter().enumerate().filter(|(_, value)| !value.is_null()) {
             let column = index as u16;
-            match (as_number(&value), &value) {
+            let suits = self.shows_days[index] == matches!(value, Value::Date(_) | Value::DateTime(_));
+            match (as_number(&value).filter(|_| suits), &value) {
                 (Some(number), _) => sheet.write_number(row, column, number),
                 (_, Value::Boolean(value)) => sheet.write_boolean(row, column, *value),
                 _ => {

@@ -185,6 +185,7 @@ impl CellReader {
             {
                 Some(self.blank)
             }
+            Kind::Error if cell.text.starts_with('=') => return Err(flaw(Code::UncalculatedFormula, [])),
             Kind::Error => return Err(flaw(Code::CellError, [])),
             _ if cell.text.len() > self.cell_bytes => {
                 return Err(flaw(Code::LimitExceeded, [("limit", &self.cell_bytes), ("what", &"bytes in a cell")]));

@@ -32,6 +32,7 @@ impl CellReader {
         // Five digits are a spreadsheet's count of days, from 1927 to 2173. Fewer could as well be a year.
         let whole = text.split(['.', ',']).next().unwrap_or_default();
         let is_serial = whole.len() == 5
+            && !whole.starts_with('0')
             && matches!(cell.kind, Kind::Float | Kind::Text)
             && whole.bytes().all(|byte| byte.is_ascii_digit());
         let (civil, zone) = match iso::date_time(text.as_bytes()) {

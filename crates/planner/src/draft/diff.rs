@@ -37,6 +37,8 @@ pub(super) struct Differ<'a> {
     pub sheet: &'a Sheet,
     pub has_failed: bool,
     pub links: Vec<LinkChange>,
+    /// The current row's pointers that count as absent.
+    pub outdated: Vec<usize>,
     /// The first row whose key cannot be read.
     pub unkeyed: Option<(&'a Sheet, u32)>,
     pub created: usize,
@@ -85,6 +87,7 @@ impl Draft<'_> {
                 sheet: &group.sheets[0],
                 has_failed: false,
                 links: Vec::new(),
+                outdated: Vec::new(),
                 unkeyed: None,
                 created: 0,
             };
@@ -131,6 +134,7 @@ impl<'a> Differ<'a> {
                 self.has_failed = sheet.rows.states[row] == RowState::Failed;
                 self.links.clear();
                 group.cells(sheet, row, &mut cells);
+                self.set_aside_outdated(row, position, &mut cells);
                 self.check_pointers(row, position, &cells);
                 match (found, rival) {
                     (_, Some(&other)) => self.report(Code::DuplicateRow, None, |differ, problem| {
@@ -268,6 +272,7 @@ impl<'a> Differ<'a> {
             return self.report_key(Code::DeletedSinceExport, position, cells);
         }
         self.check_rekey(position, cells, record, stamp.is_some());
+        let doubted = base.filter(|base| self.may_be_another(base, record)).map(|_| cells.to_vec());
         let mut is_changed = false;
         for (field, default) in entity.field_ids().zip(self.defaults.row(0)) {
             let is_reset = self.options.resets()
@@ -287,6 +292,9 @@ impl<'a> Differ<'a> {
         }
         if !entity.links.is_empty() {
             self.diff_links(sheet, row, record, false, base);
+        }
+        if let Some(given) = doubted.filter(|_| !self.has_failed && (is_changed || !self.links.is_empty())) {
+            self.check_rekey(position, &given, record, false);
         }
         if !self.has_failed && (is_changed || !self.links.is_empty()) {
             self.push(self.head, record, cells);

@@ -144,7 +144,7 @@ impl Differ<'_> {
             else {
                 continue;
             };
-            if items.whole[row] == Answer::Absent {
+            if items.whole[row] == Answer::Absent || self.outdated.contains(&pointer) {
                 continue;
             }
             let join = &group.schema[link.join];

@@ -1,13 +1,14 @@
 //! Whether a cell that differs may be written: against its stamp, a spreadsheet's damage, and an id from elsewhere.
 
-use rowplan_model::{Code, FieldId, Packed};
+use rowplan_model::{Code, FieldId, Packed, Relation};
 
 use super::compare::{drops_leading_zeros, is_long_number, is_rounded};
 use super::diff::Differ;
+use super::pointer::Answer;
 use crate::Stamper;
 use crate::changes::describe;
 
-impl Differ<'_> {
+impl<'a> Differ<'a> {
     /// The row's stamp, if it has one that was made for the record with its key.
     pub fn stamp(&mut self, row: usize, position: usize, values: &[Packed<'_>]) -> Option<Vec<Option<u32>>> {
         let stamps = &self.sheet.rows.stamps;
@@ -18,11 +19,69 @@ impl Differ<'_> {
             self.report(Code::InvalidStamp, None, |_, problem| problem.in_column(header));
             return None;
         };
+        self.is_for(&stamp, position, values).then_some(stamp)
+    }
+
+    fn is_for(&self, stamp: &[Option<u32>], position: usize, values: &[Packed<'_>]) -> bool {
         let fields = self.key_fields(position);
         let is_stamped = |&field: &FieldId| {
             stamp[field] == Some(Stamper::of_value(values[field])) || self.group.fence.supplies(field)
         };
-        (!fields.is_empty() && fields.iter().all(is_stamped)).then_some(stamp)
+        !fields.is_empty() && fields.iter().all(is_stamped)
+    }
+
+    /// Notes the pointers whose cells are as they were exported but no longer name the same records, as after a target
+    /// has been renamed. They keep what is stored.
+    pub fn set_aside_outdated(&mut self, row: usize, position: usize, cells: &mut [Packed<'a>]) {
+        let (group, sheet, mut record) = (self.group, self.sheet, Vec::new());
+        self.outdated.clear();
+        if sheet.rows.stamps.is_empty() || sheet.resolved.is_empty() || self.options.resets() {
+            return;
+        }
+        let stamp = sheet.rows.stamps.row(row).get(0).text().and_then(|text| self.stamper.read(text));
+        let Some(stamp) =
+            stamp.filter(|stamp| group.record(position, &mut record) && self.is_for(stamp, position, &record))
+        else {
+            return;
+        };
+        for (pointer, own) in sheet.columns.pointers.iter().enumerate() {
+            let Some(resolved) = &sheet.resolved[pointer] else { continue };
+            let given = Stamper::of_cells(sheet.rows.pointers[pointer].row(row));
+            if stamp[Stamper::cells_member(group.entity(), own.relation)] != Some(given) {
+                continue;
+            }
+            let mut held = sheet.held[pointer].iter().map(|&(field, _)| field);
+            let is_outdated = match (own.relation, &resolved.items) {
+                (Relation::Many(link), Some(items)) => {
+                    let key = |entry: usize| match resolved.answers[entry] {
+                        Answer::Found(key) => Some(resolved.keys.row(key as usize)),
+                        _ => None,
+                    };
+                    let keys: Option<Vec<_>> = items.of_row(row).map(key).collect();
+                    keys.map(Stamper::of_link) != stamp[group.entity().fields.len() + link]
+                }
+                _ => held
+                    .any(|field| cells[field].is_unreadable() || stamp[field] != Some(Stamper::of_value(cells[field]))),
+            };
+            // A field that another column fills too is left to the usual checks.
+            let is_own =
+                |&(field, _): &(FieldId, bool)| sheet.positions[field].is_none() && sheet.feeds[field].len() == 1;
+            if is_outdated && sheet.held[pointer].iter().all(is_own) {
+                self.outdated.push(pointer);
+                for &(field, _) in &sheet.held[pointer] {
+                    cells[field] = group.fence.scope().get(field.index());
+                }
+            }
+        }
+    }
+
+    /// Whether a stamp shows that the record has changed in every other key and in more, as one that reuses an id has.
+    pub fn may_be_another(&self, stamp: &[Option<u32>], record: &[Packed<'_>]) -> bool {
+        let entity = self.group.entity();
+        let has_changed = |&field: &FieldId| stamp[field].is_some_and(|base| base != Stamper::of_value(record[field]));
+        let is_in_key = |field: &FieldId| entity.keys.iter().any(|key| key.fields.contains(field));
+        entity.keys.iter().filter(|key| !key.fields.iter().any(has_changed)).count() == 1
+            && entity.field_ids().any(|field| !is_in_key(&field) && has_changed(&field))
     }
 
     /// Whether a cell that differs from the stored value is to be written.

@@ -75,6 +75,9 @@ impl<'a> Differ<'a> {
         for (pointer, resolved) in
             sheet.resolved.iter().enumerate().filter_map(|(pointer, resolved)| Some((pointer, resolved.as_ref()?)))
         {
+            if self.outdated.contains(&pointer) {
+                continue;
+            }
             let is_key = self.matches.by[position] == By::Unreadable;
             let entries = resolved.items.as_ref().map_or(row..row + 1, |items| items.of_row(row));
             let whole = resolved.items.as_ref().map(|items| (row, items.whole[row]));

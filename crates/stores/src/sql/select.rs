@@ -11,6 +11,11 @@ pub(crate) trait Syntax {
 
     /// The parameter with this number, from 1, in the same form.
     fn parameter(&self, field: &Field, number: usize) -> String;
+
+    /// The forms that a value may be stored in, if it has several that SQL does not take for equal.
+    fn spellings(&self, _: &Value<'static>) -> Vec<Value<'static>> {
+        Vec::new()
+    }
 }
 
 pub(crate) struct Select {
@@ -94,6 +99,16 @@ impl Select {
                 Comparison::Equal => format!("{column} IS NULL"),
                 Comparison::NotEqual => format!("{column} IS NOT NULL"),
                 _ => "1 = 0".into(),
+            };
+        }
+        let spellings = syntax.spellings(value);
+        if !spellings.is_empty() && matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+            let first = self.parameters.len() + 1;
+            self.parameters.extend(spellings.into_iter().map(|value| (field.clone(), value)));
+            let all = list(first..=self.parameters.len(), ", ", |number| syntax.parameter(field, number));
+            return match comparison {
+                Comparison::Equal => format!("{column} IN ({all})"),
+                _ => format!("({column} IS NULL OR {column} NOT IN ({all}))"),
             };
         }
         self.parameters.push((field.clone(), value.clone()));

@@ -33,6 +33,10 @@ impl Syntax for Sqlite {
     fn parameter(&self, field: &Field, number: usize) -> String {
         comparable(field, format!("?{number}"))
     }
+
+    fn spellings(&self, value: &Value<'static>) -> Vec<Value<'static>> {
+        if matches!(value, Value::Boolean(_) | Value::Uuid(_)) { spellings(value.clone()).into() } else { Vec::new() }
+    }
 }
 
 /// With the table's alias, since SQLite takes a quoted name that it does not know for text.
@@ -207,7 +211,7 @@ fn spellings(value: Value<'_>) -> [Value<'_>; SPELLINGS] {
             own.to_string().into(),
             own.to_string().to_uppercase().into(),
             own.to_string()[..1].to_owned().into(),
-            Value::Null,
+            if own { "True" } else { "False" }.into(),
         ],
         _ => {
             let [integer, float] = [Type::Integer, Type::Float].map(|kind| {
