@@ -124,9 +124,11 @@ impl<'a> Layout<'a> {
         let is_shown = query.order.iter().all(|sort| {
             !self.fences[self.entity].hidden[sort.field()] || self.fences[self.entity].supplies(sort.field())
         });
+        // A store sorts values in the form that it holds them in, such as a UUID as bytes.
         let values = record
             .skip(query.fields.len() - query.order.len())
-            .map(|value| (!value.is_null()).then(|| value.value().to_string()));
+            .map(|value| value.spellings().next().unwrap_or(value).value())
+            .map(|value| (!value.is_null()).then(|| (value.kind(), value.to_string())));
         let named: Vec<_> =
             query.order.iter().map(|sort| &query.entity.fields[sort.field()].name).zip(values).collect();
         query
@@ -138,11 +140,12 @@ impl<'a> Layout<'a> {
     }
 
     fn read_cursor(&self, query: &Query<'_>, cursor: &str) -> Option<Vec<Value<'static>>> {
-        let named: Vec<(String, Option<String>)> =
-            serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
-        let read = |(sort, (name, text)): (&Sort, &(String, Option<String>))| {
+        type Entry = (String, Option<(String, String)>);
+        let named: Vec<Entry> = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+        let read = |(sort, (name, value)): (&Sort, &Entry)| {
             let field = Some(&query.entity.fields[sort.field()]).filter(|field| field.name == *name)?;
-            text.as_ref().map_or(Some(Value::Null), |text| field.kind.parse(text).map(Value::into_owned))
+            let Some((kind, text)) = value else { return Some(Value::Null) };
+            kind.parse().unwrap_or_else(|_| field.kind.clone()).parse(text).map(Value::into_owned)
         };
         query
             .order

@@ -70,6 +70,25 @@ fn cursor_is_stable_under_writes() {
 }
 
 #[test]
+fn cursor_goes_on_in_the_form_that_its_key_is_stored_in() {
+    let keys = [
+        ("UUID", "unhex(printf('%032X', 9 + n))"),
+        ("UUID", "printf('%08X-0000-0000-0000-000000000000', 9 + n)"),
+        ("DATE", "printf('2024-01-0%d 00:00:00', n)"),
+        ("TIMESTAMP", "printf('2024-01-0%d 10:00:00', n)"),
+    ];
+    for (kind, key) in keys {
+        let database = Database::new(&format!(
+            "CREATE TABLE t (k {kind} NOT NULL PRIMARY KEY, n INTEGER);
+             INSERT INTO t SELECT {key}, n FROM (SELECT 1 AS n UNION SELECT 2 UNION SELECT 3)"
+        ));
+        let first = Export::new(&database.schema, "t").columns(["n"]).limit(1);
+        let cursor = first.write(&mut database.store(), Vec::new()).unwrap().next.unwrap();
+        assert_eq!(text(&database, &first.after(cursor).limit(9)), "t.n\n2\n3\n", "{key}");
+    }
+}
+
+#[test]
 fn past_records_come_from_the_history_table() {
     let database = Database::new(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER); CREATE TABLE past (id INTEGER, n INTEGER, since TIMESTAMP, until TIMESTAMP);
