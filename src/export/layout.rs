@@ -119,7 +119,8 @@ impl<'a> Layout<'a> {
         Some(paths)
     }
 
-    /// Every field, with each reference as its target's natural key, and then the links that the entity owns.
+    /// Every field, with each reference as its target's natural key, and then the links that the entity owns, unless
+    /// their join entity has a sheet of its own.
     fn usual(&self) -> Vec<Target> {
         let (entity, fence, is_template) =
             (&self.schema[self.entity], &self.fences[self.entity], self.export.is_template);
@@ -161,7 +162,9 @@ impl<'a> Layout<'a> {
             targets.extend((!is_replaced).then_some(Target::Field(field)));
         }
         for index in (0..entity.links.len()).filter(|&index| {
-            !(entity.links[index].inverse || (is_template && fence.closed[entity.fields.len() + index]))
+            let is_exported =
+                self.export.entities.iter().any(|name| self.schema.named(name) == Some(entity.links[index].join));
+            !(entity.links[index].inverse || is_exported || (is_template && fence.closed[entity.fields.len() + index]))
         }) {
             let reference = self.schema.follow(self.entity, Relation::Many(index));
             let held = || reference.target_fields.iter().map(|&field| Path { references: Vec::new(), field }).collect();

@@ -263,3 +263,19 @@ fn number_in_a_date_column_is_not_shown_as_a_date() {
     let plan = database.plan(bytes(&database, &Export::new(&database.schema, "people").format(Format::Xlsx)));
     assert!(plan.to_string().contains("\"1700000000\" is not a date"), "{plan}");
 }
+
+#[test]
+fn record_that_was_renamed_since_the_export_is_not_pruned() {
+    let database = Database::new(PEOPLE);
+    let file = text(&database, &Export::new(&database.schema, "people").columns(["code", "name"]).for_editing(true));
+    database.sql("UPDATE people SET code = 'P9' WHERE code = 'P2'");
+    assert_eq!(counts(database.try_plan(&database.import().prune(true), file).unwrap().skip_errors()), [0, 0, 0, 1]);
+}
+
+#[test]
+fn workbook_of_every_table_restores_an_empty_store() {
+    let (full, empty) = (Database::new(BLOG), Database::new(&BLOG[..BLOG.find("INSERT").unwrap()]));
+    let export = Export::new(&full.schema, "post").and("tag").and("author").and("post_tags").format(Format::Xlsx);
+    empty.run(bytes(&full, &export));
+    assert_eq!(empty.contents(), full.contents());
+}

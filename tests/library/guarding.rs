@@ -128,3 +128,24 @@ fn saved_plans_and_receipts_are_held_to_the_guard_of_whoever_loads_them() {
     database.run("member.id,member.role\n1,user\n").save(&mut saved).unwrap();
     assert!(!ours.load_receipt(&saved[..]).unwrap().undo(&mut database.store()).unwrap().can_apply());
 }
+
+#[test]
+fn table_of_tenants_shows_only_the_scopes_own() {
+    let sql = "CREATE TABLE tenant (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+         CREATE TABLE task (id INTEGER PRIMARY KEY, tenant_id INTEGER NOT NULL REFERENCES tenant, code TEXT NOT NULL, UNIQUE (tenant_id, code));
+         INSERT INTO tenant VALUES (1, 'Acme'), (2, 'Globex Corp')";
+    let database = Database::new(sql);
+    let import = Import::new(&database.schema).entity("task").scope("tenant_id", 1);
+    assert!(!database.try_plan(&import, "code,tenant.name\nZ,Globex Cor\n").unwrap().to_string().contains("Corp"));
+    assert_eq!(database.errors_with(&import, "code,tenant.name\nZ,Globex Corp\n"), [(Code::UnknownReference, 2)]);
+    database.run_with(&import, "code,tenant.name\nZ,Acme\n");
+    database.run_with(&import, "code\nY\n");
+    let partners = Database::new(&format!("{sql}; ALTER TABLE task ADD partner_id INTEGER REFERENCES tenant"));
+    let with_partner = Import::new(&partners.schema).entity("task").scope("tenant_id", 1);
+    assert_eq!(partners.errors_with(&with_partner, "code,partner.name\nZ,Globex Corp\n"), []);
+    assert_eq!(database.rows("SELECT tenant_id FROM task"), "1 1");
+    assert_eq!(
+        database.errors_with(&database.import().scope("tenant_id", 1), "tenant.name\nNew\n"),
+        [(Code::NotAllowed, 0)]
+    );
+}

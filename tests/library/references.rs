@@ -214,3 +214,23 @@ fn changed_references_are_found_in_every_part_of_a_large_file() {
         assert_eq!(rows, moved);
     }
 }
+
+#[test]
+fn part_of_a_key_is_completed_from_the_record_that_points() {
+    let database = Database::new(
+        "CREATE TABLE firm (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+         CREATE TABLE project (id INTEGER PRIMARY KEY, firm_id INTEGER NOT NULL, name TEXT NOT NULL, UNIQUE (firm_id, name), UNIQUE (firm_id, id));
+         CREATE TABLE item (id INTEGER PRIMARY KEY, firm_id INTEGER NOT NULL REFERENCES firm, project_id INTEGER,
+           FOREIGN KEY (firm_id, project_id) REFERENCES project (firm_id, id));
+         INSERT INTO firm VALUES (1, 'One'), (2, 'Two');
+         INSERT INTO project VALUES (1, 1, 'mine'), (2, 2, 'theirs'), (3, 1, 'both'), (4, 2, 'both');
+         INSERT INTO item VALUES (1, 1, 1)",
+    );
+    assert_eq!(database.errors("item.id,item.project.name\n1,theirs\n"), [(Code::UnknownReference, 2)]);
+    database.run("item.id,item.project.name\n1,both\n2,theirs\n");
+    assert_eq!(database.rows("SELECT * FROM item"), "1|1|3 2|2|2");
+    database.run("item.id,item.project.name,item.firm.name\n1,both,Two\n2,,Two\n");
+    assert_eq!(database.rows("SELECT * FROM item"), "1|2|4 2|2|∅");
+    database.run("item.id,item.project.name,item.project.firm_id\n1,both,1\n");
+    assert_eq!(database.rows("SELECT * FROM item WHERE id = 1"), "1|1|3");
+}

@@ -28,6 +28,7 @@ fn deleted_record_is_a_target_only_if_the_file_revives_it() {
     let database = staff("DATE");
     database.run("name,_DELETE\nOmar,true\n");
     assert_eq!(database.errors("name,boss_id\nInes,2\n"), [(Code::UnknownReference, 2)]);
+    assert!(database.plan("name,boss.name\nInes,Omar\n").to_string().contains("has been deleted"));
     let still_gone = "name,boss_id,note,gone\nInes,2,,\nOmar,,away,2020-01-01\n";
     assert_eq!(database.errors(still_gone), [(Code::UnknownReference, 2)]);
     let mut plan = database.plan("name,boss_id\nInes,2\nOmar,\n");
@@ -77,4 +78,15 @@ fn soft_deletion_sets_fields_and_a_row_revives() {
     assert_eq!(counts(&database.plan("code,_DELETE\nP1,true\n")), [0, 0, 0, 1]);
     database.run("code\nP2\n");
     assert_eq!(database.rows("SELECT active FROM people ORDER BY code"), "0 1 1");
+}
+
+#[test]
+fn live_record_comes_before_deleted_ones_with_its_key() {
+    let database = Database::new(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, email TEXT, note TEXT, gone DATE);
+         INSERT INTO t VALUES (1, 'a', '', '2020-01-01'), (2, 'a', '', NULL), (3, 'a', '', '2021-01-01'), (4, 'b', '', '2020-01-01')",
+    )
+    .refined("{t: {soft_delete: {gone: {}}}}");
+    database.run_with(&database.import().key(["email"]).prune(true), "email,note\na,x\nb,y\n");
+    assert_eq!(database.rows("SELECT id, note FROM t WHERE gone IS NULL ORDER BY id"), "2|x 4|y");
 }

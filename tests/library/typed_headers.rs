@@ -147,6 +147,7 @@ fn types_are_inferred_only_where_nothing_is_lost() {
         ("03/04/2024", "text"),
         ("2024-01-01T10:00 2024-01-02", "datetime"),
         ("2024-01-01T10:00Z", "timestamp"),
+        ("2024-01-01T10:00:00.123456789Z", "text"),
         ("1.2.3 10.0.0.1", "text"),
     ];
     for (cells, kind) in cases {

@@ -1,6 +1,6 @@
 //! PostgreSQL's own types and features.
 
-use rowplan::{Case, Code, Export, Generated, Mode, PostgresStore};
+use rowplan::{Case, Code, Comparison, Export, Generated, Mode, PostgresStore};
 
 use crate::Database;
 
@@ -54,6 +54,25 @@ async fn types_keys_and_defaults_come_from_the_catalogue() {
     let before = database.rows("hr.t").await;
     database.undo(&database.run("mail,_DELETE\na@x.org,true\n").await.unwrap()).await;
     assert_eq!(database.rows("hr.t").await, before);
+}
+
+#[tokio::test]
+async fn money_is_a_decimal_and_intervals_compare_as_such() {
+    let database = Database::new("money", "CREATE TABLE t (id int PRIMARY KEY, price money, wait interval)").await;
+    database.run("id;price;wait\n1;9;4 days\n2;12,50;10 days\n3;100;5 days\n").await.unwrap();
+    assert_eq!(database.rows("(SELECT id, price::numeric FROM t)").await, "(1,9.00) (2,12.50) (3,100.00)");
+    assert_eq!(database.plan(database.import(), "id,price\n2,12.5\n").await.counts().unchanged, 1);
+    assert!(!database.plan(database.import(), "id,price\n2,12.345\n").await.can_apply());
+    for (field, least, expected) in [("price", "10", "t.id\n2\n3\n"), ("wait", "5 days", "t.id\n3\n2\n")] {
+        let export = Export::new(&database.schema, "t").columns(["id"]).filter(field, Comparison::AtLeast, least);
+        let mut file = Vec::new();
+        export
+            .sort([field])
+            .write_async(&mut PostgresStore::tokio_postgres(&database.client), &mut file)
+            .await
+            .unwrap();
+        assert_eq!(String::from_utf8_lossy(&file[3..]).replace('\r', ""), expected);
+    }
 }
 
 #[tokio::test]

@@ -140,7 +140,11 @@ fn resembles(kind: &Type, cell: Cell<'_>) -> bool {
             && text.matches(|letter: char| letter.is_ascii_digit()).count() >= 5
             && text.matches(['-', '/', '.', ' ']).count() >= 2
     };
+    // Databases keep six places of a second.
+    let is_too_fine =
+        || text.rsplit_once('.').is_some_and(|(_, end)| end.bytes().take_while(u8::is_ascii_digit).count() > 6);
     match kind {
+        Type::DateTime | Type::Timestamp if is_too_fine() => false,
         Type::Boolean => {
             cell.kind != Kind::String
                 && ["true", "false", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(text))

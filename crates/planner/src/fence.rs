@@ -60,9 +60,10 @@ impl Guard {
         if let Some(name) = members.chain(others).chain(&policy.shared).find(|name| schema.id(name).is_none()) {
             return Err(Problem::option("policy", format!("there is no entity \"{name}\"")).into());
         }
-        let mut fences = schema.ids().map(|id| self.fence(id, &schema[id])).collect::<Result<Vec<_>>>()?;
+        let mut fences = schema.ids().map(|id| self.fence(schema, id)).collect::<Result<Vec<_>>>()?;
         // What refers to a tenant's record belongs to that tenant, though no field of its own shows it.
-        let mut owned: Vec<_> = schema.ids().filter(|&id| !fences[id].filter.is_empty()).collect();
+        let mut owned: Vec<_> =
+            schema.ids().filter(|&id| self.scope.iter().any(|(name, _)| schema[id].field_id(name).is_some())).collect();
         while let Some(target) = owned.pop() {
             for (id, _) in schema.referrers(target) {
                 if fences[id].filter.is_empty() && fences[id].is_reachable && !policy.shared.contains(&schema[id].name)
@@ -75,10 +76,18 @@ impl Guard {
         Ok(fences)
     }
 
-    fn fence(&self, id: EntityId, entity: &Entity) -> Result<Fence> {
-        let (mut filter, mut values) = (Vec::<Condition>::new(), Batch::new());
+    fn fence(&self, schema: &Schema, id: EntityId) -> Result<Fence> {
+        let (entity, mut filter, mut values) = (&schema[id], Vec::<Condition>::new(), Batch::new());
         for (name, value) in &self.scope {
-            let Some(field) = entity.field_id(name) else { continue };
+            // A table that scoped records refer to by the scope's field alone is that of the tenants themselves.
+            let referred = || {
+                let mut keys = schema.referrers(id).filter_map(|(holder, reference)| {
+                    Some((reference.fields == [schema[holder].field_id(name)?]).then(|| reference.target_fields[0]))
+                });
+                keys.next()?
+                    .filter(|&key| keys.all(|other| other == Some(key)) && !self.policy.shared.contains(&entity.name))
+            };
+            let Some(field) = entity.field_id(name).or_else(referred) else { continue };
             let unsuited = || {
                 Problem::option(
                     "scope",
@@ -110,7 +119,7 @@ impl Guard {
                 .for_each(|(closed, open)| *closed |= !open);
         }
         Ok(Fence {
-            is_fenced: filter.len() == self.scope.len(),
+            is_fenced: self.scope.iter().all(|(name, _)| entity.field_id(name).is_some()),
             is_open: self.entities.as_ref().is_none_or(|open| open.contains(&id)),
             is_reachable: true,
             forbidden: self

@@ -129,12 +129,13 @@ impl Rendering<'_> {
             }
             let is_made =
                 |name: &str| change.entity().fields.iter().any(|field| field.name == name && field.generated.is_some());
+            let is_in_key = |name: &str| change.entity().keys.iter().flat_map(|key| &key.names).any(|own| own == name);
             let values = fields
                 .iter()
                 .filter(|field| action == Action::Create || !is_made(field.name))
                 .filter_map(|field| Some((field.name, field.after.as_ref().or(field.before.as_ref())?)));
             let mut values: Vec<_> = values
-                .filter(|(_, value)| value.to_string() != change.name())
+                .filter(|(name, value)| !is_in_key(name) || value.to_string() != change.name())
                 .map(|(name, value)| format!("{} {}", self.paint(DIM, printable(name)), show(value, 0)))
                 .collect();
             let most = if action == Action::Delete {

@@ -32,6 +32,7 @@ enum Target {
     Stored,
     MadeBy(u32),
     Missing,
+    SoftlyDeleted,
     RemovedBy(u32),
     Failed,
 }
@@ -76,12 +77,16 @@ impl Check<'_> {
         }
         let mut spelled = HashMap::new();
         let mut receive = |records: Batch| {
-            for record in
-                records.rows().filter(|record| mark.is_none_or(|mark| mark.is_live(&record.get(theirs.len()).value())))
-            {
+            for record in records.rows() {
                 let number = key_of(&theirs, |position, _| record.get(position), &mut scratch)
                     .and_then(|key| pointed.keys.find(key));
-                if let Some(number) = number.filter(|&number| targets[number] == Target::Missing) {
+                if let Some(number) =
+                    number.filter(|&number| matches!(targets[number], Target::Missing | Target::SoftlyDeleted))
+                {
+                    if mark.is_some_and(|mark| !mark.is_live(&record.get(theirs.len()).value())) {
+                        targets[number] = Target::SoftlyDeleted;
+                        continue;
+                    }
                     targets[number] = Target::Stored;
                     spelled.extend(
                         record
@@ -120,10 +125,10 @@ impl Check<'_> {
                     let part = |field| {
                         values.get(reference.target_fields.iter().position(|&own| own == field).unwrap_or_default())
                     };
-                    let note = if let Target::RemovedBy(remover) = target {
-                        format!(" It goes with {}.", check.place(remover, index))
-                    } else {
-                        String::new()
+                    let note = match target {
+                        Target::RemovedBy(remover) => format!(" It goes with {}.", check.place(remover, index)),
+                        Target::SoftlyDeleted => " The one that the row names has been deleted.".into(),
+                        _ => String::new(),
                     };
                     problem
                         .with("entity", &entity.name)

@@ -198,6 +198,8 @@ impl<'a> Differ<'a> {
             _ => {}
         }
         if self.options.mode == Mode::Merge && self.stamp(row, position, cells).is_some() {
+            // The record may only have been renamed, and a prune must then not take it.
+            self.unkeyed.get_or_insert((sheet, self.head.row));
             return self.report_key(Code::DeletedSinceExport, position, cells);
         }
         if !entity.soft_delete.is_empty() {

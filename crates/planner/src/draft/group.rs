@@ -278,6 +278,14 @@ impl Sheet {
         self.positions[field].is_some() || !self.feeds[field].is_empty()
     }
 
+    /// A field's value from its column or from another reference by it alone, for a pointer that fills it too.
+    pub fn own_value(&self, row: usize, field: FieldId, asker: usize) -> Packed<'_> {
+        let cell = self.positions[field].map_or(Packed::ABSENT, |position| self.rows.values.row(row).get(position));
+        let alone =
+            self.feeds[field].iter().filter(|feed| cell.is_absent() && feed.0 != asker && self.held[feed.0].len() == 1);
+        alone.fold(cell, |value, &(pointer, part)| self.overlay(pointer, row, part, value))
+    }
+
     /// A field's value once a pointer has had its say.
     #[inline]
     fn overlay<'a>(&'a self, pointer: usize, row: usize, part: usize, value: Packed<'a>) -> Packed<'a> {

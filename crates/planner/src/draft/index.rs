@@ -94,6 +94,10 @@ pub(super) struct Matcher {
     /// Each row with the first row that has its key.
     twins: Vec<(u32, u32)>,
     as_written: HashMap<u32, Found>,
+    /// Softly deleted records wait here, because a live one with the same key comes first.
+    deleted: Batch,
+    /// The rows that have a live record, once those have all been seen.
+    has_live: Vec<bool>,
     keeps_rest: bool,
     keeps_unnamed: bool,
 }
@@ -115,9 +119,21 @@ impl Matcher {
         let track = |state: &RowState| if *state == RowState::Keep { Track::Open } else { Track::Other };
         let mut tracks: Vec<_> = group.sheets[0].rows.states.iter().map(track).collect();
         tracks.resize(group.len(), Track::Other);
-        let (hasher, rests, twins, as_written) = Default::default();
-        let mut matcher =
-            Self { group, matches, tracks, rests, tables, hasher, twins, as_written, keeps_rest, keeps_unnamed };
+        let (hasher, rests, twins, as_written, deleted, has_live) = Default::default();
+        let mut matcher = Self {
+            group,
+            matches,
+            tracks,
+            rests,
+            tables,
+            hasher,
+            twins,
+            as_written,
+            deleted,
+            has_live,
+            keeps_rest,
+            keeps_unnamed,
+        };
         matcher.index();
         Ok(matcher)
     }
@@ -170,11 +186,21 @@ impl Matcher {
     }
 
     pub fn feed(&mut self, records: Batch) {
+        let Some(mark) = self.group.entity().soft_delete.first() else { return self.match_all(&records) };
+        let (place, mut live) = (self.group.layout.iter().position(|&field| field == mark.field), Batch::new());
+        for record in records.rows() {
+            let is_live = place.is_none_or(|place| mark.is_live(&record.get(place).value()));
+            if is_live { &mut live } else { &mut self.deleted }.push_row(record);
+        }
+        self.match_all(&live);
+    }
+
+    fn match_all(&mut self, records: &Batch) {
         self.matches.scanned += records.len();
         let mut claims = vec![None; records.len()];
         for index in 0..self.tables.len() {
             if !self.tables[index].rows.is_empty() {
-                self.probe(index, &records, &mut claims);
+                self.probe(index, records, &mut claims);
             }
         }
         if self.keeps_unnamed {
@@ -225,7 +251,7 @@ impl Matcher {
                 }
                 None => None,
             };
-            let Some(row) = row else { continue };
+            let Some(row) = row.filter(|&row| self.has_live.get(row as usize) != Some(&true)) else { continue };
             rest = rest.filter(|_| likely[at] == Some(row) && written.is_none());
             let (track, claim) = (&mut self.tracks[row as usize], claims[at]);
             claims[at] = claim.or(Some(row));
@@ -257,6 +283,12 @@ impl Matcher {
     }
 
     pub fn finish(mut self) -> Group {
+        if !self.deleted.is_empty() {
+            let has_live = |(row, found): (u32, &Found)| *found != Found::Nothing || self.as_written.contains_key(&row);
+            self.has_live = (0..).zip(&self.matches.found).map(has_live).collect();
+            let deleted = std::mem::take(&mut self.deleted);
+            self.match_all(&deleted);
+        }
         let found = &mut self.matches.found;
         for (found, track) in found.iter_mut().zip(self.tracks) {
             *found = if track == Track::Same { Found::Same } else { *found };

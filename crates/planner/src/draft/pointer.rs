@@ -51,7 +51,21 @@ pub(super) fn nodes(schema: &Schema, sheet: &Sheet, pointer: usize) -> Vec<Node>
         let held = reference.target_fields.iter().copied().zip(reference.fields.iter().copied());
         let supplied: Vec<_> =
             reference.supplied.iter().copied().filter(|(theirs, _)| !nodes[root].fields.contains(theirs)).collect();
-        for (theirs, ours) in supplied.into_iter().chain(held.filter(|&(_, ours)| sheet.positions[ours].is_some())) {
+        // Where the columns give only a part of a key, the record keeps the rest, and so stays with its tenant.
+        let named = nodes[root].fields.clone();
+        let completes = |theirs: FieldId| {
+            let is_known = |field: &FieldId| named.contains(field) || reference.target_fields.contains(field);
+            let mut keys = schema[reference.target].keys.iter().map(|key| &key.fields);
+            !named.contains(&theirs)
+                && !supplied.iter().any(|(own, _)| *own == theirs)
+                && keys.clone().all(|key| !key.iter().all(|field| named.contains(field)))
+                && keys.any(|key| {
+                    key.contains(&theirs) && key.iter().any(|field| named.contains(field)) && key.iter().all(is_known)
+                })
+        };
+        let held: Vec<_> =
+            held.filter(|&(theirs, ours)| sheet.positions[ours].is_some() || completes(theirs)).collect();
+        for (theirs, ours) in supplied.into_iter().chain(held) {
             nodes[root].fields.push(theirs);
             nodes[root].feeds.push(Feed::Sibling(ours));
         }

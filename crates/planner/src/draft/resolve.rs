@@ -83,12 +83,11 @@ impl Draft<'_> {
                     Feed::Sibling(field) => {
                         let is_own = sheet.feeds[field].iter().any(|feed| feed.0 == at.pointer);
                         let given = if is_own {
-                            sheet.positions[field]
-                                .map_or(Packed::NULL, |position| sheet.rows.values.row(entry).get(position))
+                            sheet.own_value(entry, field, at.pointer)
                         } else {
                             group.value(sheet, entry, field)
                         };
-                        let value = if given.is_absent() && !is_own && group.record(sheet.start + entry, &mut record) {
+                        let value = if given.is_absent() && group.record(sheet.start + entry, &mut record) {
                             record[field]
                         } else {
                             given

@@ -181,9 +181,15 @@ impl Body {
             && line.after.is_some() == (line.action != Action::Delete);
         if !is_sound
             || changes.heads.last().is_some_and(|last| last.id >= line.id)
-            || (line.soft && (line.action != Action::Update || entity.soft_delete.is_empty()))
+            || (line.soft && line.action != Action::Update)
         {
             return Err("the change is malformed, or out of order".into());
+        }
+        if line.soft && entity.soft_delete.is_empty() {
+            return Err(format!(
+                "it was made for another schema, in which {} is deleted softly (--schema)",
+                entity.name
+            ));
         }
         let Line { owner, row, table, key, soft: is_soft_delete, .. } = line;
         changes.heads.push(Head {

@@ -27,7 +27,7 @@ pub(super) struct Table {
 pub(super) struct Column {
     pub name: String,
     /// Its type without a length, since a cast to a length cuts text short where an assignment refuses it.
-    pub cast: String,
+    cast: String,
     /// The name of its type, or of its items' type.
     pub item: String,
     pub is_array: bool,
@@ -101,6 +101,7 @@ impl Column {
             "int2" | "int4" | "int8" => Type::Integer,
             "float4" | "float8" => Type::Float,
             "numeric" => Type::Decimal,
+            "money" if !self.is_array => Type::Decimal,
             "bool" => Type::Boolean,
             "date" => Type::Date,
             "time" => Type::Time,
@@ -114,6 +115,16 @@ impl Column {
         Some(if self.is_array { Type::list(item) } else { item })
     }
 
+    /// Whether it holds `money`, whose text follows the server's locale.
+    pub fn is_money(&self) -> bool {
+        self.item == "money" && !self.is_array
+    }
+
+    /// Some text as a value of its type.
+    pub fn value_of(&self, text: &str) -> String {
+        format!("{text}{}::{}", if self.is_money() { "::numeric" } else { "" }, self.cast)
+    }
+
     fn field(&self) -> Field {
         let (size, rules) = (u32::try_from(self.modifier - 4).ok(), Rules::new());
         let mut field =
@@ -125,6 +136,7 @@ impl Column {
                 ("numeric", Some(size)) => {
                     rules.precision(size >> 16).scale(Some(size & 0x7FF).filter(|&scale| scale <= 1000).unwrap_or(0))
                 }
+                ("money", _) => rules.scale(2),
                 ("varchar" | "bpchar", Some(size)) => rules.max_length(size as usize),
                 ("time" | "timestamp" | "timestamptz", _) => rules.scale(u32::try_from(self.modifier).unwrap_or(6)),
                 _ => rules,

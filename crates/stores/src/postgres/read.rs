@@ -42,29 +42,38 @@ impl Table {
         let name = format!("t.{}", quote(&field.column));
         let Ok(column) = self.column(field) else { return (name, text.to_owned()) };
         match column.kind() {
-            Some(Type::Text) if column.item == "citext" && case != Case::Exact => {
-                (name, format!("{text}::{}", column.cast))
-            }
+            Some(Type::Text) if column.item == "citext" && case != Case::Exact => (name, column.value_of(text)),
             _ if case != Case::Exact && field.kind.is_text() => {
                 (format!("lower({name}::text)"), format!("lower({text})"))
             }
             Some(Type::Integer) if field.kind == Type::Integer => (name, format!("{text}::int8")),
             Some(Type::Json) => (format!("{name}::jsonb"), format!("{text}::jsonb")),
             Some(kind) if kind == field.kind || !field.kind.is_text() || kind == Type::Text => {
-                (name, format!("{text}::{}", column.cast))
+                (name, column.value_of(text))
             }
             _ => (select_term(&Field::new("", Type::Text), column), text.to_owned()),
+        }
+    }
+
+    /// As [`sides`](Self::sides), but in the server's own order for the types that pass through and have one.
+    fn ordered(&self, field: &Field, text: &str) -> (String, String) {
+        const ORDERED: [&str; 6] = ["interval", "inet", "cidr", "macaddr", "timetz", "oid"];
+        match self.column(field) {
+            Ok(column) if ORDERED.contains(&column.item.as_str()) => {
+                (format!("t.{}", quote(&field.column)), column.value_of(text))
+            }
+            _ => self.sides(field, Case::Exact, text),
         }
     }
 }
 
 impl Syntax for Table {
     fn column(&self, field: &Field) -> String {
-        self.sides(field, Case::Exact, "").0
+        self.ordered(field, "").0
     }
 
     fn parameter(&self, field: &Field, number: usize) -> String {
-        self.sides(field, Case::Exact, &format!("${number}::text")).1
+        self.ordered(field, &format!("${number}::text")).1
     }
 }
 

@@ -55,7 +55,10 @@ impl Job<'_> {
 
     /// Whether `COPY` will do: it gives nothing back, and row-level security refuses it.
     fn can_copy(&self) -> bool {
-        self.write.action == Action::Create && !self.table.has_policies && self.stores_as_written()
+        self.write.action == Action::Create
+            && !self.table.has_policies
+            && self.stores_as_written()
+            && !self.columns.iter().any(|column| column.is_money())
     }
 
     /// Each field that some edit sets, with the expression for its new value.
@@ -66,8 +69,7 @@ impl Job<'_> {
         });
         let set = self.columns.iter().zip(by_field).filter(|(_, values)| !values.iter().all(|value| value.is_absent()));
         let assignment = |(column, values): (&&Column, Vec<Packed<'_>>)| {
-            let (name, given) =
-                (quote(&column.name), format!("{}::{}", statement.array(values.iter().copied()), column.cast));
+            let (name, given) = (quote(&column.name), column.value_of(&statement.array(values.iter().copied())));
             if !values.iter().any(|value| value.is_absent()) {
                 return (name, given);
             }

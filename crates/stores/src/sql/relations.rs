@@ -118,6 +118,8 @@ fn add_links(schema: &Schema, id: rowplan_model::EntityId, entities: &mut [Entit
     for (owner, item, inverse) in [(owner, item, false), (item, owner, true)] {
         let entity = &mut entities[owner.target];
         let stem = join.table.strip_prefix(&format!("{}_", entity.table)).filter(|_| !inverse).unwrap_or(&item.name);
+        // Prisma calls the two columns A and B.
+        let stem = if stem.chars().count() == 1 { &item.to } else { stem };
         let is_free = |name: &&str| {
             entity.field_id(name).is_none()
                 && entity.references.iter().all(|own| own.name != *name)
