@@ -1,7 +1,7 @@
 //! Uploads that are mapped with SQL.
 
 use rowplan_mapping::Header;
-use rowplan_model::Result;
+use rowplan_model::{Problem, Result};
 use rowplan_query::{Mapping, Setting};
 
 use crate::{Import, Upload};
@@ -13,6 +13,9 @@ impl Import {
     /// # Errors
     /// If a file does not fit its definition or has an error, a query fails, or a result does not fit its entity.
     pub fn mapped(&self, mapping: &Mapping, files: Vec<Vec<(String, Vec<u8>)>>) -> Result<Upload> {
+        if self.creates_entity {
+            return Err(Problem::option("mapping", "its results cannot create a table; create that first").into());
+        }
         let open = self.open_entities(&self.schema)?;
         let setting = Setting {
             schema: &self.schema,

@@ -194,6 +194,7 @@ fn without_a_schema_titles_are_skipped_and_a_header_with_gaps_is_not() {
         (",name\n0,Ann\n1,Bo\n", ",name"),
         ("name,city,\nAnn,Oslo,note\nBo,Rome,\n", "name,city,"),
         ("name\nLee\nSmith, J\nKim\n", "name"),
+        ("Account;123\nPeriod;May\n\nDay;Text;Sum\n25.03.2024;a;-1,50\n26.03.2024;b;3,00\n", "Day,Text,Sum"),
         ("a,b\nx,y,z\nu,v,w\n", "a,b"),
         ("Staff\nMade in May\ncode,name\nA,Ann\nB,Bo\n", "code,name"),
     ];

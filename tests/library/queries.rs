@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rowplan::{Mapping, Plan, Result};
+use rowplan::{Blank, DecimalMark, Mapping, Plan, Result};
 
 use crate::database::{BLOG, Database, PEOPLE};
 
@@ -105,4 +105,44 @@ fn mapping_in_the_manual_runs() {
         database.rows("SELECT * FROM employee WHERE id = '003'"),
         "003|Example Clerk|0|Purchasing|2023-02-01|001"
     );
+}
+
+#[test]
+fn column_that_some_rows_lack_clears_nothing() {
+    let mapping =
+        "{version: 1, files: [{label: A, many: true}], entities: [{entity: people, query: 'FROM read_csv($p0)'}]}";
+    let cases: [&[&str]; 2] = [
+        &["code,email,pay\nP1,,7\n", "code,email\nP2,\n"],
+        &[r#"[{"code": "P1", "email": null, "pay": 7}, {"code": "P2", "email": null}]"#],
+    ];
+    for files in cases {
+        let database = Database::new(PEOPLE);
+        plan(&database, &Mapping::parse(mapping).unwrap(), files).unwrap().apply(&mut database.store()).unwrap();
+        assert_eq!(database.rows("SELECT email, pay FROM people ORDER BY code"), "∅|7 ∅|20");
+    }
+}
+
+#[test]
+fn query_keeps_text_for_text_fields_and_follows_the_imports_settings() {
+    let database = Database::new(
+        "CREATE TABLE t (k TEXT PRIMARY KEY, word TEXT, n INTEGER, at TIMESTAMP, kept TEXT); INSERT INTO t (k, kept) VALUES ('a', 'x')",
+    );
+    let mapping = Mapping::of_query(
+        "SELECT k, word, CAST(n AS INT) AS n, CAST(\"at\" AS TIMESTAMPTZ) AS \"at\", kept FROM read_csv($p0)",
+        1,
+        None,
+    );
+    let zone = jiff::tz::TimeZone::get("Europe/Berlin").unwrap();
+    let import = database.import().decimal_mark(DecimalMark::Comma).time_zone(zone).blank(Blank::Keep);
+    let file = ("upload".to_owned(), b"k;word;n;at;kept\na;yes;1.000;2024-03-05 00:30;\n".to_vec());
+    import
+        .mapped(&mapping, vec![vec![file]])
+        .unwrap()
+        .plan(&mut database.store())
+        .unwrap()
+        .apply(&mut database.store())
+        .unwrap();
+    assert_eq!(database.contents(), ["a|yes|1000|2024-03-04T23:30:00Z|x"]);
+    let cast = "SELECT code, CAST(day AS DATE) AS hired FROM read_csv($p0)";
+    assert!(refusal(cast, "code,day\nP1,25/03/24\n").contains("two-digit year"));
 }

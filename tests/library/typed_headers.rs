@@ -139,6 +139,8 @@ fn types_are_inferred_only_where_nothing_is_lost() {
         ("+41 12", "text"),
         ("1.5 20 3.25", "decimal"),
         ("1.1 1.10", "text"),
+        ("9.50 100", "decimal"),
+        ("1,000,000 500", "decimal"),
         ("1,250 2,500", "text"),
         ("12345678901234567890123", "text"),
         ("true FALSE", "boolean"),

@@ -247,3 +247,22 @@ fn hosts_parse_and_normalise() {
         &[(&["A@B.org"], "a@b.org")],
     );
 }
+
+#[test]
+fn lists_of_other_programs_are_read_or_refused() {
+    let cells = ["{red,green}", "{}", r#"{"a, b",NULL}"#, r#"['a', "it's"]"#, r#"{"a\"b"}"#, "{{1},{2}}"];
+    let expected = r#"["red","green"] | [] | ["a, b",null] | ["a","it's"] | invalid_value | invalid_value"#;
+    check(&Field::new("v", Type::list(Type::Text)), ',', &[(&cells, expected)]);
+}
+
+#[test]
+fn moments_of_other_programs_are_read_or_refused_with_the_cause() {
+    let cells = ["\u{200E}25/\u{200E}3/\u{200E}2024", "25/03/2024 1:05:00 p. m."];
+    check(&Field::new("v", Type::DateTime), ',', &[(&cells, "2024-03-25T00:00:00 | 2024-03-25T13:05:00")]);
+    let schema = Schema::new([Entity::new("t").field(Field::new("v", Type::Timestamp))]).unwrap();
+    for (cell, cause) in [("31/03/24", "or 24 March 2031"), ("2024-03-05 10:00 CET", "clear about its zone")] {
+        let upload = Import::new(&schema).mode(Mode::Insert).bytes("", format!("v\n{cell}\n")).unwrap();
+        let plan = upload.plan(&mut MemoryStore::new()).unwrap();
+        assert!(plan.to_string().contains(cause), "{plan}");
+    }
+}

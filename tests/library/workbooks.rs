@@ -191,3 +191,23 @@ fn formula_without_a_saved_result_is_no_blank() {
     assert_eq!([with("><f>A1</f><v/>"), with("><f>A1</f>")], [[(Code::UncalculatedFormula, 2)]; 2]);
     assert_eq!(with(r#" t="str"><f>""</f><v></v>"#), []);
 }
+
+#[test]
+fn codes_keep_the_marks_that_their_format_shows_and_amounts_do_not() {
+    let cases = [
+        (612_345_678.0, "0#\" \"##\" \"##\" \"##\" \"##", "06 12 34 56 78"),
+        (1_234_567_890.0, r"000\.000\.000\-00", "012.345.678-90"),
+        (7.0, r#""INV-"0000"#, "INV-0007"),
+        (12_345.0, r#""INV-"0000"#, "INV-12345"),
+        (7.0, "0.00", "7"),
+        (7.0, r#"00" kg""#, "7"),
+        (7000.0, "# ##0", "7000"),
+    ];
+    for (number, format, shown) in cases {
+        let file = book(&[("people", &[&["code", "phone"], &["P1"]])], |sheet| {
+            sheet.write_with_format(1, 1, number, &Format::new().set_num_format(format)).unwrap();
+        });
+        let plan = Database::new(PEOPLE).plan(file);
+        assert_eq!(plan.changes().next().unwrap().get("phone").unwrap().to_string(), shown);
+    }
+}

@@ -89,7 +89,13 @@ pub fn likely_header(rows: &[RawRow]) -> usize {
             && has_values(next)
             && next.filled >= usual
             && row.cells.len() >= next.cells.len();
-        !is_comment && !is_over_header && (!is_narrow || has_gaps)
+        // A bank's export starts with a few short rows, which a blank one parts from the table.
+        let short = rows[index..].iter().take_while(|row| row.cells.len() < usual).count();
+        let is_preamble = short > 0
+            && rows
+                .get(index + short)
+                .is_some_and(|full| !has_values(full) && full.number > rows[index + short - 1].number + 1);
+        !is_comment && !is_preamble && !is_over_header && (!is_narrow || has_gaps)
     };
     (0..rows.len()).find(is_header).unwrap_or(0)
 }

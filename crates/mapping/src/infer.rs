@@ -14,9 +14,11 @@ const KINDS: [Type; 7] =
 struct Guess {
     readers: Vec<(CellReader, Doubts)>,
     is_empty: bool,
-    /// The fewest and the most digits after a decimal mark, as written.
+    /// The fewest and the most digits after a decimal mark, in the cells that have one.
     places: (usize, usize),
     has_trailing_zero: bool,
+    /// Whether a decimal or grouping mark has been seen.
+    has_marks: bool,
     scale: usize,
     whole: usize,
     has_clear_boolean: bool,
@@ -37,6 +39,7 @@ pub(crate) fn infer(table: &Table, frame: &Frame, options: &MapOptions) -> Vec<F
         is_empty: true,
         places: (usize::MAX, 0),
         has_trailing_zero: false,
+        has_marks: false,
         scale: 0,
         whole: 0,
         has_clear_boolean: false,
@@ -99,7 +102,10 @@ impl Guess {
         (self.whole, self.scale) = (self.whole.max(whole.len()), self.scale.max(fraction.len()));
         if cell.kind == Kind::Text {
             let places = cell.text.bytes().filter(u8::is_ascii_digit).count().saturating_sub(whole.len().max(1));
-            self.places = (self.places.0.min(places), self.places.1.max(places));
+            if places > 0 {
+                self.places = (self.places.0.min(places), self.places.1.max(places));
+            }
+            self.has_marks |= cell.text.contains(['.', ',']);
             self.has_trailing_zero |= places > fraction.len();
         }
     }
@@ -108,7 +114,7 @@ impl Guess {
         // In a column of 1.1 and 1.10, or of 25-digit codes, the digits are a name and not an amount.
         let is_amount = !(self.has_trailing_zero && self.places.0 != self.places.1)
             && self.whole + self.scale <= 38
-            && self.scale.max(self.places.1) > 0;
+            && (self.scale > 0 || self.has_marks);
         let holds = |kind: &Type| match kind {
             Type::Decimal => is_amount,
             Type::Boolean => self.has_clear_boolean,

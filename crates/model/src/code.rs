@@ -69,6 +69,7 @@ codes! {
     Error SecondHeader "second_header" "This row and row {other} are both headers, and they differ. Give each table a file of its own."
     Warning UnknownColumn "unknown_column" "The column is not a field of {entity} and was ignored.{suggestion}"
     Warning UnnamedColumn "unnamed_column" "Column {position} holds values but has no header, and was ignored."
+    Warning PartialColumn "partial_column" "Some rows lack this column, which a query cannot tell from a blank. So a null that may come from it keeps the stored value."
     Error DuplicateColumn "duplicate_column" "This column and \"{other}\" both fill {field}. Remove one."
     Error InvalidHeader "invalid_header" "The header cannot be read: {reason}."
 

@@ -8,7 +8,7 @@ use duckdb::{Config, Connection};
 use rowplan_formats::{Grid, Kind};
 use rowplan_model::{Error, Problem, Progress, Result};
 
-use crate::QueryLimits;
+use crate::{QueryLimits, Setting};
 
 /// The readers that a query may call. Each gives the table that its parameter names, and takes no option.
 const READERS: [&str; 7] =
@@ -58,7 +58,8 @@ fn without_parameters(query: &str) -> String {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(limits: QueryLimits, threads: bool, progress: &'a Progress) -> Result<Self> {
+    pub fn new(limits: QueryLimits, setting: &Setting<'a>) -> Result<Self> {
+        let (threads, progress) = (setting.threads, setting.progress);
         let memory = format!("{}B", limits.memory_bytes);
         let settings = [
             ("temp_directory", ""),
@@ -72,7 +73,10 @@ impl<'a> Engine<'a> {
             .try_fold(Config::default(), |config, (name, value)| config.with(name, value));
         let connection = config.and_then(Connection::open_in_memory_with_flags).map_err(failed)?;
         // A build without time zones has no such setting, and counts in UTC.
-        let _ = connection.execute_batch("SET TimeZone = 'UTC'");
+        let _ = connection.execute(
+            "SET TimeZone = ?",
+            [setting.map.time_zone.as_ref().and_then(|zone| zone.iana_name()).unwrap_or("UTC")],
+        );
         let readers =
             READERS.map(|reader| format!("CREATE MACRO {reader}(file) AS TABLE FROM query_table({TABLE});")).concat();
         connection
@@ -126,7 +130,8 @@ impl<'a> Engine<'a> {
     }
 
     /// The rows of one of our own statements. Where `presence` names a column for another, a false in it makes that absent.
-    pub fn grid(&self, select: &str, width: usize, presence: &[usize]) -> Result<Grid> {
+    /// `nulls` has what a null is in each column that is wanted.
+    pub fn grid(&self, select: &str, nulls: &[Kind], presence: &[usize]) -> Result<Grid> {
         let columns = self.columns(select)?;
         let term = |(position, (_, kind)): (usize, &(String, String))| {
             format!("CAST(#{} AS VARCHAR{})", position + 1, if kind.ends_with(']') { "[]" } else { "" })
@@ -141,9 +146,16 @@ impl<'a> Engine<'a> {
             for row in 0..batch.num_rows() {
                 let is_present =
                     |column: &usize| presence.get(*column).is_none_or(|&mark| !batch.column(mark).is_null(row));
-                for column in (0..width).filter(is_present) {
+                for column in (0..nulls.len()).filter(is_present) {
                     match (texts[column], batch.column(column)) {
-                        (_, array) if array.is_null(row) => grid.push(column, Kind::Null, ""),
+                        (_, array) if array.is_null(row) => grid.push(column, nulls[column], ""),
+                        (Some(texts), _) if kinds[column] == Kind::Moment && has_short_year(texts.value(row)) => {
+                            let reason = format!(
+                                "a cast has made the date {} of one with a two-digit year; leave that as text",
+                                texts.value(row)
+                            );
+                            return Err(Problem::option("query", reason).into());
+                        }
                         (Some(texts), _) => grid.push(column, kinds[column], texts.value(row)),
                         (None, lists) => {
                             let items = lists.as_list::<i32>().value(row);
@@ -161,6 +173,11 @@ impl<'a> Engine<'a> {
         }
         Ok(grid)
     }
+}
+
+/// DuckDB casts `25/03/24` to the year 25. The first day of the year 1 is a common stand-in for "never".
+fn has_short_year(moment: &str) -> bool {
+    moment.starts_with("00") && moment.get(4..5) == Some("-") && !moment.starts_with("0001-01-01")
 }
 
 /// Text is read as if it were typed, so that its dates and numbers are held to one convention.

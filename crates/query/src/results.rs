@@ -1,8 +1,8 @@
 //! Runs a mapping's queries, and names the columns of their results.
 
-use rowplan_formats::{Detection, ReadOptions, Table};
-use rowplan_mapping::MapOptions;
-use rowplan_model::{Entity, EntityId, Problems, Progress, Reference, Relation, Result, Schema};
+use rowplan_formats::{Detection, Kind, ReadOptions, Table};
+use rowplan_mapping::{Blank, MapOptions};
+use rowplan_model::{Code, Entity, EntityId, Problem, Problems, Progress, Reference, Relation, Result, Schema};
 
 use crate::engine::Engine;
 use crate::mapping::{EntityQuery, RelationshipQuery};
@@ -40,6 +40,8 @@ struct Kept {
     entity: Option<EntityId>,
     table: String,
     headers: Vec<String>,
+    /// The names that the query gives them.
+    names: Vec<String>,
     /// The pairs of ids that add a column to it: each one's table, the header, and whether it is a list.
     relations: Vec<(String, String, bool)>,
 }
@@ -95,11 +97,19 @@ impl Mapping {
         {
             return Err(self.wrong_files());
         }
-        let (engine, mut results, mut kept) =
-            (Engine::new(self.limits, setting.threads, setting.progress)?, Results::default(), Vec::new());
+        let (engine, mut results, mut kept) = (Engine::new(self.limits, setting)?, Results::default(), Vec::new());
+        let mut columns = Vec::new();
         for (position, (slot, files)) in self.files.iter().zip(files).enumerate() {
-            load::load(&engine, position, slot, files, setting, &mut results)?;
+            columns.extend(load::load(&engine, position, slot, files, setting, &mut results)?);
         }
+        let partial: Vec<_> = columns.iter().filter(|(_, is_whole)| !is_whole).map(|(name, _)| name).collect();
+        partial
+            .iter()
+            .for_each(|name| results.problems.push(Problem::new(Code::PartialColumn).in_column(name.as_str())));
+        let may_be_absent = |name: &str| {
+            let name = name.to_lowercase();
+            !partial.is_empty() && (partial.contains(&&name) || columns.iter().all(|(own, _)| *own != name))
+        };
         for (position, query) in self.entities.iter().enumerate() {
             kept.push(query.keep(&engine, format!("entity_{position}"), setting)?);
         }
@@ -107,7 +117,7 @@ impl Mapping {
             query.keep(&engine, format!("relationship_{position}"), setting, &mut kept)?;
         }
         for own in kept {
-            results.tables.push((own.entity, own.table(&engine, setting)?));
+            results.tables.push((own.entity, own.table(&engine, setting, &may_be_absent)?));
         }
         Ok(results)
     }
@@ -120,6 +130,7 @@ impl EntityQuery {
             self.entity.as_ref().map(|name| setting.entity(name)).transpose()?.or(only),
             engine.keep(&self.query, &table)?,
         );
+        let names = headers.clone();
         if let Some(attributes) = &self.attributes {
             let entity = &setting.schema
                 [entity.ok_or_else(|| invalid("a result that binds by position needs its entity named (--entity)"))?];
@@ -129,14 +140,14 @@ impl EntityQuery {
             ];
             headers = by_position(leading, attributes, headers.len())?;
         }
-        Ok(Kept { entity, table, headers, relations: Vec::new() })
+        Ok(Kept { entity, table, headers, names, relations: Vec::new() })
     }
 }
 
 impl RelationshipQuery {
     fn keep(&self, engine: &Engine<'_>, table: String, setting: &Setting<'_>, kept: &mut Vec<Kept>) -> Result<()> {
-        let (id, found) = (setting.entity(&self.entity)?, engine.keep(&self.query, &table)?.len());
-        let entity = &setting.schema[id];
+        let (id, names) = (setting.entity(&self.entity)?, engine.keep(&self.query, &table)?);
+        let (entity, found) = (&setting.schema[id], names.len());
         let Some(name) = &self.relation else {
             let [from, to, ..] = &entity.references[..] else {
                 return Err(invalid(format!("{} has no two references; name its relation", entity.name)));
@@ -146,7 +157,7 @@ impl RelationshipQuery {
                 &self.attributes,
                 found,
             )?;
-            kept.push(Kept { entity: Some(id), table, headers, relations: Vec::new() });
+            kept.push(Kept { entity: Some(id), table, headers, names, relations: Vec::new() });
             return Ok(());
         };
         let one = entity.references.iter().position(|own| own.name == *name).map(Relation::One);
@@ -165,7 +176,13 @@ impl RelationshipQuery {
         if !kept.iter().any(|own| own.entity == Some(id)) {
             let ids = format!("{table}_ids");
             engine.keep(&format!("SELECT DISTINCT #1 FROM {table}"), &ids)?;
-            kept.push(Kept { entity: Some(id), table: ids, headers: vec![headers[0].clone()], relations: Vec::new() });
+            kept.push(Kept {
+                entity: Some(id),
+                table: ids,
+                headers: vec![headers[0].clone()],
+                names: Vec::new(),
+                relations: Vec::new(),
+            });
         }
         let own = kept.iter_mut().find(|own| own.entity == Some(id));
         own.into_iter().for_each(|own| {
@@ -177,7 +194,12 @@ impl RelationshipQuery {
 
 impl Kept {
     /// The result as a table. A record that no pair mentions has that relation absent, and so keeps it.
-    fn table(mut self, engine: &Engine<'_>, setting: &Setting<'_>) -> Result<Table> {
+    fn table(
+        mut self,
+        engine: &Engine<'_>,
+        setting: &Setting<'_>,
+        may_be_absent: &dyn Fn(&str) -> bool,
+    ) -> Result<Table> {
         let (mut select, mut presence, width) = (format!("FROM {}", self.table), Vec::new(), self.headers.len());
         if let Some(entity) = self.entity.filter(|_| !self.relations.is_empty()).map(|id| &setting.schema[id]) {
             let name = setting.id_of(entity)?;
@@ -213,7 +235,11 @@ impl Kept {
                 marks.join(", ")
             );
         }
-        let grid = engine.grid(&select, self.headers.len(), &presence)?;
+        let null = |column: usize| {
+            let is_absent = self.names.get(column).is_some_and(|name| may_be_absent(name));
+            if is_absent || setting.map.blank == Blank::Keep { Kind::Absent } else { Kind::Null }
+        };
+        let grid = engine.grid(&select, &(0..self.headers.len()).map(null).collect::<Vec<_>>(), &presence)?;
         let mut table = Table::records(self.headers, grid);
         table.origin.file =
             Some(self.entity.map_or("query".into(), |id| format!("query for {}", setting.schema[id].name).into()));

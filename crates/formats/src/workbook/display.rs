@@ -10,12 +10,19 @@ pub(super) enum Display {
     Digits(String),
 }
 
+/// Stands for a point that is a literal, and no decimal mark.
+const POINT: char = '\0';
+
 impl Display {
     /// The meaning of a format code, for positive numbers.
     pub fn of_code(code: &str) -> Self {
         let (mut letters, mut pattern, mut is_quoted) = (code.chars(), String::new(), false);
         // A quoted or escaped character is a literal, which must not pass for a digit or a percent sign.
-        let literal = |letter: char| if matches!(letter, '0' | '%') { '?' } else { letter };
+        let literal = |letter: char| match letter {
+            '0' | '#' | '%' => '?',
+            '.' => POINT,
+            _ => letter,
+        };
         while let Some(letter) = letters.next() {
             match letter {
                 '"' => is_quoted = !is_quoted,
@@ -41,20 +48,22 @@ impl Display {
     }
 
     fn of_pattern(pattern: String) -> Self {
-        let is_code = (2..=32).contains(&pattern.len())
-            && pattern.starts_with('0')
-            && pattern.ends_with('0')
-            && pattern.bytes().all(|byte| matches!(byte, b'0' | b'-'));
-        if is_code { Self::Digits(pattern) } else { Self::Plain }
+        let digits = pattern.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == '-');
+        let is_code = (2..=32).contains(&digits.len())
+            && digits.starts_with('0')
+            && digits.ends_with(['0', '#'])
+            && digits.chars().all(|letter| matches!(letter, '0' | '#' | '-' | ' ' | POINT));
+        if is_code { Self::Digits(pattern.replace('#', "0").replace(POINT, ".")) } else { Self::Plain }
     }
 }
 
-/// A whole number in a pattern of digits. Those that do not fit stand in front.
+/// A whole number in a pattern of digits. Those that do not fit stand before its first.
 pub(super) fn fill(pattern: &str, number: u64) -> String {
     let digits = number.to_string();
     let mut digits = digits.chars().rev();
     let mut shown: Vec<_> =
         pattern.chars().rev().map(|place| if place == '0' { digits.next().unwrap_or('0') } else { place }).collect();
-    shown.extend(digits);
+    let first = shown.len() - pattern.chars().take_while(|&place| place != '0').count();
+    shown.splice(first..first, digits);
     shown.into_iter().rev().collect()
 }

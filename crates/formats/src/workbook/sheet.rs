@@ -127,7 +127,7 @@ fn push_number(grid: &mut Grid, column: usize, number: f64, display: Option<&Dis
         }
         (Some(whole @ 0..), Some(Display::Digits(pattern))) => grid.push(
             column,
-            if pattern.contains('-') { Kind::Text } else { Kind::Float },
+            if pattern.bytes().all(|place| place == b'0') { Kind::Float } else { Kind::Text },
             &fill(pattern, whole as u64),
         ),
         (Some(whole), _) => grid.push(column, Kind::Float, itoa::Buffer::new().format(whole)),

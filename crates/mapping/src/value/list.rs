@@ -17,10 +17,21 @@ pub(crate) fn items<'a>(text: &'a str, member: Option<&str>) -> Option<Vec<Item<
     {
         return items.into_iter().map(|item| json_item(item.get(), member)).collect();
     }
-    let mut rest = text.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(text).trim();
+    let within = |[open, close]: [char; 2]| Some(text.strip_prefix(open)?.strip_suffix(close)?.trim());
+    // PostgreSQL writes braces, and Python single quotes. Their escapes and nested lists are not read.
+    let (braced, bracketed) = (within(['{', '}']), within(['[', ']']));
+    let quote = if bracketed.is_some_and(|inner| inner.starts_with('\'')) { '\'' } else { '"' };
+    let mut rest = braced.or(bracketed).unwrap_or(text).trim();
+    if (braced.is_some() || quote == '\'') && rest.contains(['\\', '{', '[']) {
+        return None;
+    }
     let mut items = Vec::new();
     while !rest.is_empty() {
-        let (item, after) = match rest.strip_prefix('"') {
+        let (item, after) = match rest.strip_prefix('"').or(rest.strip_prefix(quote)) {
+            Some(quoted) if !rest.starts_with('"') => {
+                let (item, after) = quoted.split_once(quote)?;
+                ((item.into(), Kind::String), after.trim_start())
+            }
             Some(quoted) => {
                 let mut end = quoted.find('"')?;
                 while quoted[end..].starts_with("\"\"") {
@@ -30,7 +41,8 @@ pub(crate) fn items<'a>(text: &'a str, member: Option<&str>) -> Option<Vec<Item<
             }
             None => {
                 let (item, after) = rest.split_at(rest.find(',').unwrap_or(rest.len()));
-                ((item.trim_end().into(), Kind::Text), after)
+                let is_null = braced.is_some() && item.trim_end() == "NULL";
+                (if is_null { ("".into(), Kind::Null) } else { (item.trim_end().into(), Kind::Text) }, after)
             }
         };
         items.push(item);
@@ -57,7 +69,7 @@ fn json_item<'a>(raw: &'a str, member: Option<&str>) -> Option<Item<'a>> {
 pub fn list_cell(items: Vec<Value<'_>>) -> String {
     let is_plain = |item: &Value<'_>| {
         item.as_str()
-            .is_some_and(|text| !text.is_empty() && text.trim() == text && !text.contains([',', '"', '[', ']']))
+            .is_some_and(|text| !text.is_empty() && text.trim() == text && !text.contains([',', '"', '[', ']', '{']))
     };
     if !items.is_empty() && items.iter().all(is_plain) {
         items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")

@@ -59,10 +59,9 @@ pub(crate) fn day(text: &str) -> Option<Day> {
                 _ if FILLERS.contains(&word.as_str()) || word == "일" || WEEKDAYS.into_iter().any(starts) => {}
                 _ => return None,
             }
-        } else if !token
-            .chars()
-            .all(|letter| matches!(letter, '/' | '-' | '.' | ',' | '\u{2013}') || letter.is_whitespace())
-        {
+        } else if !token.chars().all(|letter| {
+            matches!(letter, '/' | '-' | '.' | ',' | '\u{2013}' | '\u{200E}' | '\u{200F}') || letter.is_whitespace()
+        }) {
             return None;
         }
     }
@@ -108,7 +107,7 @@ pub(crate) fn clock(text: &str) -> Option<(Time, Option<TimeZone>)> {
     let nanosecond = fraction.map_or(Some(0), |digits| iso::nanoseconds(Some(digits).filter(is_digits)?.as_bytes()))?;
     let mut rest = rest.trim_start();
     let starts = |half: &&str| rest.get(..half.len()).is_some_and(|own| own.eq_ignore_ascii_case(half));
-    match ["am", "pm", "a.m.", "p.m."].into_iter().find(starts) {
+    match ["am", "pm", "a.m.", "p.m.", "a. m.", "p. m.", "a.\u{A0}m.", "p.\u{A0}m."].into_iter().find(starts) {
         Some(half) if (1..=12).contains(&hour) => {
             (hour, rest) = (hour % 12 + if half.starts_with('p') { 12 } else { 0 }, rest[half.len()..].trim_start());
         }

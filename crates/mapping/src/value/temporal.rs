@@ -48,7 +48,16 @@ impl CellReader {
         let (time, zone) = if clock.is_empty() {
             (Time::midnight(), None)
         } else {
-            moment::clock(clock).ok_or_else(|| invalid(kind))?
+            moment::clock(clock).ok_or_else(|| {
+                // An abbreviation such as CST names several zones, and dropping it would shift the time.
+                let has_zone = clock.rsplit_once(' ').is_some_and(|(time, zone)| {
+                    zone.len() > 2
+                        && zone.bytes().all(|byte| byte.is_ascii_uppercase())
+                        && moment::clock(time).is_some()
+                });
+                let unclear = [("expected", &"clear about its zone" as _), ("example", &"2024-12-31 10:00+01:00" as _)];
+                if has_zone { flaw(Code::InvalidDate, unclear) } else { invalid(kind) }
+            })?
         };
         let unclear =
             || flaw(Code::InvalidDate, [("expected", &"clear about its century"), ("example", &"1955-12-31")]);
@@ -58,7 +67,14 @@ impl CellReader {
                 Doubt::Invalid => invalid(kind),
                 Doubt::Ambiguous(first, _) if first.year() < UNCLEAR_CENTURY + 100 => unclear(),
                 Doubt::Ambiguous(first, second) => {
-                    let [first, second] = [first, second].map(|date| date.strftime("%-d %B %Y"));
+                    let [first, second] = [first, second].map(|date| {
+                        let year = if date.year() < UNCLEAR_CENTURY + 100 {
+                            date.year() - UNCLEAR_CENTURY + 2000
+                        } else {
+                            date.year()
+                        };
+                        format!("{} {year}", date.strftime("%-d %B"))
+                    });
                     flaw(Code::AmbiguousDate, [("first", &first), ("second", &second)])
                 }
                 Doubt::Mixed(other) => flaw(Code::MixedDateOrders, [("other", &other)]),
