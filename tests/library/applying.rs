@@ -1,6 +1,9 @@
 //! What was reviewed is what is written: once, whole, and reversibly.
 
-use rowplan::{Code, Error, Mode, Progress, Stage};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rowplan::{Code, Error, Mode, Policy, Progress, Stage};
 
 use crate::database::{BLOG, Database, PEOPLE, counts};
 
@@ -198,4 +201,23 @@ fn two_references_may_share_a_target() {
         .and_bytes("author.csv", "name,mentor.name\nCy,Omar\n")
         .unwrap();
     assert_eq!(upload.plan(&mut database.store()).unwrap().apply(&mut database.store()).unwrap().counts().create, 2);
+}
+
+#[test]
+fn chunks_keep_a_cycle_together() {
+    let database = Database::new(BLOG);
+    let mut plan = database.plan("author.name,author.mentor.name\nA,B\nB,A\nC,\nD,C\nE,A\n");
+    assert_eq!(plan.in_chunks(1).apply(&mut database.store()).unwrap().counts().create, 5);
+    let mentors = "SELECT a.name, b.name FROM author a JOIN author b ON a.mentor_id = b.id WHERE a.id > 2 ORDER BY 1";
+    assert_eq!(database.rows(mentors), "A|B B|A D|C E|A");
+}
+
+#[test]
+fn veto_is_asked_again_at_apply() {
+    let (database, is_frozen) = (Database::new(PEOPLE), Arc::new(AtomicBool::new(false)));
+    let seen = is_frozen.clone();
+    let policy = Policy::new().veto(move |_| if seen.load(Ordering::Relaxed) { Err("frozen".into()) } else { Ok(()) });
+    let plan = database.try_plan(&database.import().policy(policy), "code,pay\nP1,1\n").unwrap();
+    is_frozen.store(true, Ordering::Relaxed);
+    assert_eq!(plan.apply(&mut database.store()).unwrap_err().code(), Some(Code::NotAllowed));
 }

@@ -98,3 +98,22 @@ fn clash_names_the_key_that_the_row_sets() {
     let problem = plan.problems().errors().next().unwrap();
     assert!(problem.column.as_deref() == Some("email") && problem.message.contains("ines@example.com"), "{plan}");
 }
+
+#[test]
+fn spreadsheet_damage_is_told_from_an_honest_change() {
+    let cases = [
+        ("4917012345678", "4.91701E+12", Some(Code::SpreadsheetDamage)),
+        ("49170123456.78", "4.91701E+12", Some(Code::SpreadsheetDamage)),
+        ("4917", "4.91701E+12", None),
+        ("ask at the front desk", "4.91701E+12", None),
+        ("0042", "42", Some(Code::LeadingZeros)),
+        ("1042", "42", None),
+        ("00A2", "A2", None),
+    ];
+    for (stored, cell, code) in cases {
+        let database = Database::new(&format!("{PEOPLE} UPDATE people SET phone = '{stored}'"));
+        let plan = database.plan(format!("code,phone\nP1,{cell}\n"));
+        assert_eq!(plan.problems().iter().next().map(|problem| problem.code), code, "{stored}");
+    }
+    assert_eq!(Database::new(PEOPLE).errors("code,name,email\nP3,Ann,4.91701E+12\n"), [(Code::SpreadsheetDamage, 2)]);
+}

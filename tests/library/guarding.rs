@@ -2,7 +2,7 @@
 
 use rowplan::{Action, Code, Export, Import, Policy};
 
-use crate::database::{Database, counts};
+use crate::database::{BLOG, Database, counts};
 
 const TENANTS: &str = "
 CREATE TABLE team (id INTEGER PRIMARY KEY, tenant INTEGER NOT NULL, name TEXT NOT NULL, UNIQUE (tenant, name));
@@ -148,4 +148,36 @@ fn table_of_tenants_shows_only_the_scopes_own() {
         database.errors_with(&database.import().scope("tenant_id", 1), "tenant.name\nNew\n"),
         [(Code::NotAllowed, 0)]
     );
+}
+
+#[test]
+fn saved_plan_cannot_move_a_record_out_of_scope() {
+    let (database, mut saved) = (Database::new(TENANTS), Vec::new());
+    let plan = database.try_plan(&database.import().allow_rekey(true), "member.id,member.tenant\n2,1\n").unwrap();
+    plan.save(&mut saved).unwrap();
+    let refusal = second(&database).load_plan(&saved[..]).unwrap().apply(&mut database.store()).unwrap_err();
+    assert!(refusal.code() == Some(Code::OutOfScope) && refusal.to_string().contains("tenant = 2"), "{refusal}");
+}
+
+#[test]
+fn closing_one_link_leaves_the_other_open() {
+    let database = Database::new(&format!(
+        "{BLOG} CREATE TABLE post_readers (post_id INTEGER NOT NULL REFERENCES post, author_id INTEGER NOT NULL REFERENCES author,
+           PRIMARY KEY (post_id, author_id))"
+    ));
+    let files = ["post.slug,post.readers\nhello,Omar\n", "post.slug,post.tags\nhello,rust\n"];
+    for (link, refused) in [("readers", [true, false]), ("tags", [false, true])] {
+        let import = database.import().policy(Policy::new().close("post", link));
+        assert_eq!(files.map(|file| !database.errors_with(&import, file).is_empty()), refused);
+    }
+}
+
+#[test]
+fn key_of_nothing_but_the_scope_is_no_match_for_a_blank_row() {
+    let database = Database::new(
+        "CREATE TABLE t (tenant INTEGER NOT NULL, code TEXT, email TEXT, note TEXT, UNIQUE (tenant, code), UNIQUE (tenant, email));
+         INSERT INTO t VALUES (1, NULL, 'a', 'old'), (1, NULL, 'b', 'old')",
+    );
+    database.run_with(&database.import().scope("tenant", 1), "code,email,note\n,b,new\n");
+    assert_eq!(database.rows("SELECT note FROM t ORDER BY email"), "old new");
 }

@@ -234,3 +234,20 @@ fn part_of_a_key_is_completed_from_the_record_that_points() {
     database.run("item.id,item.project.name,item.project.firm_id\n1,both,1\n");
     assert_eq!(database.rows("SELECT * FROM item WHERE id = 1"), "1|1|3");
 }
+
+#[test]
+fn record_may_be_its_own_required_target() {
+    let database = Database::new("CREATE TABLE unit (code TEXT PRIMARY KEY, base TEXT NOT NULL REFERENCES unit)");
+    database.run("code,base\ng,kg\nkg,kg\n");
+    assert_eq!(database.contents(), ["g|kg kg|kg"]);
+}
+
+#[test]
+fn each_change_names_the_file_that_it_comes_from() {
+    let database = Database::new(BLOG);
+    let upload = database.import().prune(true).bytes("tag.csv", "name\nnews\nrust\n").unwrap();
+    let plan = upload.and_bytes("post.csv", "slug,tags\nnew,rust\n").unwrap().plan(&mut database.store()).unwrap();
+    let origins: Vec<_> =
+        plan.changes().map(|change| (change.origin().file.unwrap().to_string(), change.row())).collect();
+    assert_eq!(origins, [("post.csv".into(), Some(2)), ("post.csv".into(), None)]);
+}

@@ -90,3 +90,12 @@ fn live_record_comes_before_deleted_ones_with_its_key() {
     database.run_with(&database.import().key(["email"]).prune(true), "email,note\na,x\nb,y\n");
     assert_eq!(database.rows("SELECT id, note FROM t WHERE gone IS NULL ORDER BY id"), "2|x 4|y");
 }
+
+#[test]
+fn stamped_row_deletes_an_unchanged_record_and_undo_is_an_update() {
+    let (database, mut file) = (staff("DATE"), Vec::new());
+    Export::new(&database.schema, "staff").for_editing(true).write(&mut database.store(), &mut file).unwrap();
+    let file = String::from_utf8(file).unwrap().replace("\r\n", ",true\n").replacen(",true", ",_DELETE", 1);
+    let receipt = database.run(file);
+    assert_eq!((receipt.counts().delete, counts(&receipt.undo(&mut database.store()).unwrap())), (2, [0, 2, 0, 0]));
+}
