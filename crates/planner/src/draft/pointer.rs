@@ -56,7 +56,8 @@ pub(super) fn nodes(schema: &Schema, sheet: &Sheet, pointer: usize) -> Vec<Node>
         let completes = |theirs: FieldId| {
             let is_known = |field: &FieldId| named.contains(field) || reference.target_fields.contains(field);
             let mut keys = schema[reference.target].keys.iter().map(|key| &key.fields);
-            !named.contains(&theirs)
+            reference.fields.len() > 1
+                && !named.contains(&theirs)
                 && !supplied.iter().any(|(own, _)| *own == theirs)
                 && keys.clone().all(|key| !key.iter().all(|field| named.contains(field)))
                 && keys.any(|key| {
