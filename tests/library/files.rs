@@ -24,6 +24,8 @@ fn every_layout_gives_the_clean_files_records() {
         "Person,,Money\ncode,name,pay\n,,(EUR)\nP3,Zoë Lee,1.5\nP4,Ann,20\nTotal,,21.5\n",
         "code,name,pay\nP3,Zoë Lee,1.5\ncode,name,pay\nP4,Ann,20\n",
         "code,name,pay\nP3,Zoë Lee,1.5\nCode,Name,Pay\nP4,Ann,20\n",
+        "\u{FEFF}code,name,pay\nP3,Zoë Lee,1.5\n\u{FEFF}code,name,pay\nP4,Ann,20\n",
+        ",code,name,pay\n0,P3,Zoë Lee,1.5\n,code,name,pay\n0,P4,Ann,20\n",
         "| code | name | pay |\n|---|:---|--:|\n| P3 | Zoë Lee | 1.5 |\n| P4 | Ann | 20 |\n",
         "code  name     pay\n----  -------  ---\nP3    Zoë Lee  1.5\nP4    Ann      20\n",
         " code |  name   | pay\n------+---------+-----\n P3   | Zoë Lee | 1.5\n P4   | Ann     |  20\n",

@@ -81,7 +81,11 @@ impl Frame {
             if below.len() > 1 && below.iter().all(is_padded) { usual.max(headers.len()) } else { headers.len() };
         let repeated = above.last().filter(|row| row.filled > 1).map(|row| row.cells.clone()).unwrap_or_default();
         let mut initials = [0; 32];
-        for (letter, length) in repeated.iter().filter(|cell| !cell.is_empty()).map(|cell| initial(cell.as_bytes())) {
+        // Files that were joined end to end keep their byte-order marks.
+        let starts = repeated.first().into_iter().flat_map(|first| [first.clone(), format!("\u{FEFF}{first}")]);
+        for (letter, length) in
+            repeated.iter().filter(|cell| !cell.is_empty()).cloned().chain(starts).map(|cell| initial(cell.as_bytes()))
+        {
             initials[letter] |= length;
         }
         Self {
@@ -117,7 +121,6 @@ impl Frame {
             && row.number > self.subheading.map_or(self.header_row, |own| own.0)
             && row.fault.is_none()
             && self.total.is_none_or(|total| total.row != row.number)
-            && self.repeated.last().is_none_or(|last| row.raw(self.repeated.len() - 1).0.bytes() != last.as_bytes())
             && !row.is_blank();
         if is_plain { Verdict::Data } else { self.judge_closely(row, origin, problems) }
     }
