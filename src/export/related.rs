@@ -209,7 +209,8 @@ impl<'a> Related<'a> {
         &'r self,
         mut record: Row<'r>,
         route: &[usize],
-        (field, is_sole): (FieldId, bool),
+        field: FieldId,
+        is_sole: bool,
         scratch: &mut Vec<u8>,
     ) -> Result<Packed<'r>> {
         for step in route.iter().map(|&step| &self.steps[step]) {
@@ -241,22 +242,24 @@ impl<'a> Related<'a> {
             let member = Stamper::cells_member(&self.layout.schema[self.layout.entity], relation);
             self.layout.view.columns.is_empty() && self.pointers[&member].len() == 1
         };
+        let are_sole: Vec<_> = self
+            .layout
+            .columns
+            .iter()
+            .map(|column| matches!(column.target, Target::Pointer(relation, _) if is_sole(relation)))
+            .collect();
         for record in records.rows() {
             record.clone().spread(self.layout.schema[self.layout.entity].fields.len(), &mut values);
-            for (column, route) in self.layout.columns.iter().zip(&self.routes) {
+            for ((column, route), &is_sole) in self.layout.columns.iter().zip(&self.routes).zip(&are_sole) {
                 match &column.target {
                     Target::Field(field) => cells.push_packed(values[*field]),
-                    Target::Pointer(relation @ Relation::One(_), path) => cells.push_packed(self.follow(
-                        record.clone(),
-                        route,
-                        (path.field, is_sole(*relation)),
-                        &mut scratch,
-                    )?),
-                    Target::Pointer(relation, path) => {
+                    Target::Pointer(Relation::One(_), path) => {
+                        cells.push_packed(self.follow(record.clone(), route, path.field, is_sole, &mut scratch)?)
+                    }
+                    Target::Pointer(_, path) => {
                         let joins = self.steps[route[0]].of(&record, &mut scratch).into_iter().flatten();
                         let items = joins.map(|join| {
-                            self.follow(join, &route[1..], (path.field, is_sole(*relation)), &mut scratch)
-                                .map(Packed::value)
+                            self.follow(join, &route[1..], path.field, is_sole, &mut scratch).map(Packed::value)
                         });
                         cells.push(&Value::List(items.collect::<Result<_>>()?));
                     }

@@ -83,7 +83,8 @@ impl<'a> Members<'a> {
                 move |value: &str| value.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(first));
             self.0.iter().filter(move |(name, value)| holds(value.get()) && !guide.is_name(&name.0)).collect::<Vec<_>>()
         };
-        let (known, is_record) = (self.known(guide), self.known(guide) > 0);
+        let known = self.known(guide);
+        let is_record = known > 0;
         match (&lists('{')[..], &lists(']')[..]) {
             ([(_, list)], _) if !is_record => Some(Ok(list.get())),
             ([(name, list)], _) => {
